@@ -1,0 +1,1 @@
+//! Verification and replay of a log.

@@ -1,0 +1,1 @@
+//! Event types, and who may write what and when.

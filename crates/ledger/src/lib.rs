@@ -1,0 +1,1 @@
+//! The application: commands, queries, the sequencer and the runner.

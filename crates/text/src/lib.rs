@@ -1,0 +1,1 @@
+//! Chunks, segments, keywords and quote matching.

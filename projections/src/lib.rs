@@ -1,0 +1,1 @@
+//! Views of the log: sources, runs, answers, staleness, costs and lineage.
