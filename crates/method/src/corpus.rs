@@ -17,6 +17,9 @@ pub struct Source {
     pub background: bool,
     /// The position of the event whose body is this text.
     pub revision: u64,
+    pub characters: u32,
+    /// The SHA-256 of the text.
+    pub fingerprint: [u8; 32],
 }
 
 /// Every source that stood when a run started, in order of name.
