@@ -1,1 +1,4 @@
 //! Verification and replay of a log.
+
+pub mod bundle;
+pub mod scan;
