@@ -72,7 +72,7 @@ impl Trouble {
             Self::WantsNewerCap => (Failed, "Later calls will send `max_completion_tokens`."),
             Self::Overflow => (
                 Rejected,
-                "The text does not fit. Give the server a longer context, or use smaller chunks.",
+                "The text does not fit. Give the server a longer context, or lower `chunk_size`.",
             ),
             Self::Filtered => (Declined, "A content filter stopped the request."),
             Self::BadRequest => (Rejected, "The server will not take this request."),

@@ -96,7 +96,7 @@ async fn every_outcome_has_its_ending_and_its_words() {
         (error(200, json!("upstream died")), Failed, "upstream died"),
         (error(200, json!({"code": 429, "message": "slow down"})), Throttled, "slow down"),
         (error(200, json!({"code": 402})), Unavailable, "quota"),
-        (error(400, json!({"type": "exceed_context_size_error"})), Rejected, "smaller chunks"),
+        (error(400, json!({"type": "exceed_context_size_error"})), Rejected, "`chunk_size`"),
         (Response::status(400, overflow), Rejected, "4096 tokens. The text does not fit"),
         (Response::status(422, "bad schema"), Rejected, "bad schema"),
         (error(400, json!({"code": "unsupported_value"})), Unavailable, "Choose a model"),
