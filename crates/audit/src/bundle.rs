@@ -3,6 +3,7 @@
 //! Both directions stream, so memory depends on the longest line and not on the length of the log.
 
 mod body_line;
+mod fuse;
 mod member;
 mod read;
 mod write;

@@ -31,3 +31,35 @@ pub fn parse(mut line: String) -> Option<(u64, Body)> {
     line.drain(..BEFORE_BODY.len());
     Some((position, Body { salt, json: line }))
 }
+
+#[cfg(test)]
+mod tests {
+    use warrant_log::Salt;
+
+    use super::*;
+
+    fn line(position: u64, body: &Body) -> String {
+        let mut line = Vec::new();
+        write(&mut line, position, body).unwrap();
+        line.pop();
+        String::from_utf8(line).unwrap()
+    }
+
+    #[test]
+    fn a_line_has_one_spelling() {
+        let body = Body { salt: Salt([7; 32]), json: r#"{"a":1,"position":2,"salt":"é"}"#.into() };
+        let original = line(10, &body);
+        assert!(warrant_log::canonical::is_canonical(&original));
+        assert_eq!(parse(original.clone()), Some((10, body)));
+
+        for (at, byte) in (0..original.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
+            let mut changed = original.clone().into_bytes();
+            changed[at] = byte;
+            if let Ok(changed) = String::from_utf8(changed)
+                && let Some((position, body)) = parse(changed.clone())
+            {
+                assert_eq!(line(position, &body), changed);
+            }
+        }
+    }
+}

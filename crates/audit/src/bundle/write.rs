@@ -12,6 +12,7 @@ use warrant_log::Body;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::fuse::Fuse;
 use super::{BODIES, CHECKPOINT, ENTRIES, body_line};
 use crate::scan::{Fault, LogSource};
 
@@ -40,7 +41,7 @@ pub enum WriteError {
 /// Copies the log without verifying it. After an error, what was written is of no use.
 pub fn write(source: &mut dyn LogSource, out: impl Write + Seek) -> Result<Written, WriteError> {
     let checkpoint = source.checkpoint()?;
-    let mut zip = ZipWriter::new(BufWriter::with_capacity(BUFFER_BYTES, out));
+    let mut zip = ZipWriter::new(Fuse::new(BufWriter::with_capacity(BUFFER_BYTES, out)));
     let stored = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Stored);
     add_member(&mut zip, CHECKPOINT, stored, |out| out.write_all(checkpoint.as_bytes()))?;
 
@@ -93,10 +94,10 @@ fn copy_entries(
 }
 
 fn spool_bodies(pages: Receiver<Vec<(u64, Body)>>) -> io::Result<ZipArchive<File>> {
-    let mut zip = ZipWriter::new(tempfile::tempfile()?);
+    let mut zip = ZipWriter::new(Fuse::new(tempfile::tempfile()?));
     add_member(&mut zip, BODIES, DEFLATED, |out| {
         let mut bodies = pages.into_iter().flatten();
         bodies.try_for_each(|(position, body)| body_line::write(out, position, &body))
     })?;
-    Ok(zip.finish_into_readable()?)
+    Ok(ZipArchive::new(zip.finish()?.into_inner())?)
 }
