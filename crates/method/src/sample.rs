@@ -80,6 +80,9 @@ impl SampleSpec {
 
 /// Draws the sample. A problem's path starts at the step's `spec`: see [`Problem::in_step`].
 pub fn draw(spec: &SampleSpec, corpus: &Corpus) -> Result<Sample, Problem> {
+    for mention in spec.mentions() {
+        mention.require_numbers(corpus.evidence().map(|(_, source)| source))?;
+    }
     let frame = spec.frame(corpus);
     if frame.is_empty() {
         return Err(Path::top("where").problem(

@@ -71,6 +71,13 @@ impl Comparison {
         *self == Self::default()
     }
 
+    /// Each limit that is set, with the words for its direction.
+    pub fn limits(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        let words = ["at least", "more than", "at most", "less than", "exactly"];
+        let limits = words.into_iter().zip([self.gte, self.gt, self.lte, self.lt, self.eq]);
+        limits.filter_map(|(words, limit)| Some((words, limit?)))
+    }
+
     pub fn holds(&self, value: f64) -> bool {
         self.holds_between(value, value) == Some(true)
     }

@@ -7,13 +7,16 @@
 //! a key that is added later must be left out of it when unused.
 
 mod code;
+mod columns;
 mod compute;
 mod filter;
 mod judge;
 mod parse;
 mod problem;
 mod sample;
+mod shape;
 mod workflow;
+mod yaml;
 
 pub use code::{CodeSpec, Coder, Column, ColumnKind, Level};
 pub use compute::{
@@ -27,5 +30,6 @@ pub use problem::{Key, Place, Problem};
 pub use sample::{Method, SampleSpec};
 pub use workflow::{Output, OutputKind, Spec, Step, Workflow};
 
-pub(crate) use filter::source_value;
-pub(crate) use problem::{Path, listed, quoted};
+pub(crate) use columns::{Mention, Purpose};
+pub(crate) use filter::{contains, number, source_value};
+pub(crate) use problem::{Path, Problems, listed, nearest, quoted};

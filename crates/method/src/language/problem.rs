@@ -92,6 +92,10 @@ impl Path {
         Self([&self.0[..], &[Key::Index(index)]].concat())
     }
 
+    pub fn join(&self, below: &Self) -> Self {
+        Self([&self.0[..], &below.0].concat())
+    }
+
     pub fn keys(&self) -> &[Key] {
         &self.0
     }
@@ -136,6 +140,10 @@ impl Problems {
         self.add(at, message, help);
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_full(&self) -> bool {
         self.0.len() >= MAX_PROBLEMS
     }
@@ -147,10 +155,6 @@ impl Problems {
     /// `value`, if nothing was wrong.
     pub fn or<T>(self, value: T) -> Result<T, Vec<Problem>> {
         if self.0.is_empty() { Ok(value) } else { Err(self.0) }
-    }
-
-    pub fn first(self) -> Result<(), Problem> {
-        self.0.into_iter().next().map_or(Ok(()), Err)
     }
 }
 
