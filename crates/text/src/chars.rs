@@ -1,9 +1,7 @@
 //! The classes of characters, and the folding that makes two typings of one word equal.
 
 use icu_normalizer::ComposingNormalizerBorrowed;
-use icu_properties::props::{
-    DefaultIgnorableCodePoint, GeneralCategory, SentenceTerminal, TerminalPunctuation,
-};
+use icu_properties::props::{GeneralCategory, SentenceTerminal, TerminalPunctuation};
 use icu_properties::{CodePointMapData, CodePointSetData};
 
 const NFKC: ComposingNormalizerBorrowed<'static> = ComposingNormalizerBorrowed::new_nfkc();
@@ -46,6 +44,8 @@ pub(crate) fn class(c: char) -> Class {
     match c {
         'a'..='z' | 'A'..='Z' => Class::Letter,
         '0'..='9' => Class::Digit,
+        'ぁ'..='ゖ' | 'ァ'..='ヺ' | 'ก'..='\u{e3a}' | 'เ'..='\u{e4e}' => Class::Unspaced,
+        'À'..='Ö' | 'Ø'..='ö' | 'ø'..='ʯ' | 'Ѐ'..='ҁ' | '가'..='힣' => Class::Letter,
         '$' | '%' | '+' | '<' | '=' | '>' => Class::Sign,
         '&' => Class::Symbol,
         '\0'..='\x7f' => Class::Filler,
@@ -115,10 +115,11 @@ fn is_east_asian(c: char) -> bool {
 /// Arabic and Hebrew vowel points.
 fn is_optional(c: char) -> bool {
     match c as u32 {
-        0..=0xac => false,
         0x0640 | 0x064b..=0x0652 | 0x0670 => true,
         0x0591..=0x05c7 => category(c) == GeneralCategory::NonspacingMark,
-        _ => CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c),
+        0xad | 0x034f | 0x061c | 0x180b..=0x180f | 0x200b..=0x200f | 0x202a..=0x202e => true,
+        0x2060..=0x206f | 0xfe00..=0xfe0f | 0xfeff | 0xe0000..=0xe0fff => true,
+        _ => false,
     }
 }
 
@@ -173,12 +174,13 @@ fn narrow(wide: char) -> char {
 /// Appends `text` without case, compatibility forms or optional marks.
 pub(crate) fn push_folded(out: &mut String, text: &str) {
     let from = out.len();
-    if text.chars().all(|c| c.is_ascii() || matches!(c, '\u{4e00}'..='\u{9fff}')) {
+    if text.is_ascii() || text.chars().all(is_folded_but_for_ascii_case) {
         out.push_str(text);
         out[from..].make_ascii_lowercase();
         return;
     }
-    for c in NFKC.normalize(text).chars() {
+    let normal = NFKC.normalize(text);
+    for c in normal.chars() {
         match c {
             _ if c.is_ascii() => out.push(c.to_ascii_lowercase()),
             // Lower-casing the Turkish İ leaves this dot behind.
@@ -190,8 +192,14 @@ pub(crate) fn push_folded(out: &mut String, text: &str) {
             _ => out.extend(c.to_uppercase().flat_map(char::to_lowercase)),
         }
     }
-    if !NFKC.is_normalized(&out[from..]) {
+    if out[from..] != *normal && !NFKC.is_normalized(&out[from..]) {
         let composed = NFKC.normalize(&out[from..]).into_owned();
         out.replace_range(from.., &composed);
     }
+}
+
+/// Common letters that folding leaves alone, whatever their neighbours.
+fn is_folded_but_for_ascii_case(c: char) -> bool {
+    matches!(c, '\0'..='\x7f' | 'à'..='ÿ' | 'а'..='џ' | '\u{621}'..='\u{63a}' | '\u{641}'..='\u{64a}' | 'ก'..='า' | 'เ'..='ๆ')
+        || matches!(c, 'ぁ'..='ゖ' | 'ァ'..='ヺ' | '\u{4e00}'..='\u{9fff}' | '가'..='힣')
 }

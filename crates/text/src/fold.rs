@@ -42,33 +42,48 @@ pub(crate) struct Folded {
     /// The folded atoms, with nothing between them.
     pub letters: String,
     pub atoms: Vec<Atom>,
+    /// The low byte of each atom's first folded character, which rules out most comparisons.
+    pub initials: Vec<u8>,
 }
 
 impl Folded {
     pub fn new(text: &str) -> Self {
-        let mut letters = String::with_capacity(text.len());
-        let mut atoms = Vec::with_capacity(text.len() / 5);
+        let words = text.len() / 4;
+        let mut folded = Self {
+            letters: String::with_capacity(text.len()),
+            atoms: Vec::with_capacity(words),
+            initials: Vec::with_capacity(words),
+        };
         let (mut start, mut previous_end) = (0, 0);
         while let Some(first) = text[start..].chars().next() {
-            let class = if opens_number(text, start) { Class::Digit } else { class(first) };
-            let after_first = start + first.len_utf8();
-            if !class.is_content() || (first == '>' && is_block_quote(text, start)) {
-                start = after_first;
-                continue;
+            let class = match class(first) {
+                Class::Filler if first != ' ' && opens_number(text, start) => Class::Digit,
+                Class::Sign if first == '>' && is_block_quote(text, start) => Class::Filler,
+                class => class,
+            };
+            let mut end = start + first.len_utf8();
+            if class.is_content() {
+                end = atom_end(text, end, class);
+                folded.push(text, start..end, class, gap(text, previous_end, start));
+                previous_end = end;
             }
-            let end = atom_end(text, after_first, class);
-            let at = letters.len() as u32;
-            match &text[start..end] {
-                number if class == Class::Digit && !number.is_ascii() => {
-                    push_folded(&mut letters, &number.chars().map(plain).collect::<String>());
-                }
-                atom => push_folded(&mut letters, atom),
-            }
-            let gap = gap(text, previous_end, start);
-            atoms.push(Atom { at, start: start as u32, end: end as u32, class, gap });
-            (start, previous_end) = (end, end);
+            start = end;
         }
-        Self { letters, atoms }
+        folded
+    }
+
+    fn push(&mut self, text: &str, bytes: Range<usize>, class: Class, gap: Gap) {
+        let (at, start, end) = (self.letters.len(), bytes.start as u32, bytes.end as u32);
+        match &text[bytes] {
+            number if class == Class::Digit && !number.is_ascii() => {
+                push_folded(&mut self.letters, &number.chars().map(plain).collect::<String>());
+            }
+            atom => push_folded(&mut self.letters, atom),
+        }
+        if let Some(initial) = self.letters[at..].chars().next() {
+            self.atoms.push(Atom { at: at as u32, start, end, class, gap });
+            self.initials.push(initial as u8);
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -122,6 +137,8 @@ impl Folded {
 }
 
 fn atom_end(text: &str, from: usize, kind: Class) -> usize {
+    let ascii_letters = text.as_bytes()[from..].iter().take_while(|b| b.is_ascii_alphabetic());
+    let from = if kind == Class::Letter { from + ascii_letters.count() } else { from };
     let mut rest = text[from..].char_indices();
     while let Some((at, c)) = rest.next() {
         let continues = match class(c) {

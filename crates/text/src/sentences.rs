@@ -153,6 +153,8 @@ impl<'a> Stop<'a> {
         let goes_on = self.next.starts_with(char::is_lowercase);
         match self.mark {
             '.' if self.before.ends_with('.') => self.next.starts_with(char::is_uppercase),
+            // Thai uses the full stop only to abbreviate.
+            '.' if self.before.ends_with(|c| matches!(c, '\u{e01}'..='\u{e4e}')) => false,
             '.' => !goes_on && !self.next.starts_with('.') && !self.is_abbreviation(),
             '…' => self.next.starts_with(char::is_uppercase),
             _ => !(self.is_closed && (goes_on || self.next.starts_with(['と', 'っ']))),

@@ -11,6 +11,9 @@ use crate::chars::{Class, plain};
 use crate::fold::Folded;
 use crate::{MAX_QUOTE_CHARS, Passage, Span};
 
+/// The most atom boundaries that one step may find in only one of the texts.
+const MAX_FUSIONS: usize = 8;
+
 /// The next atom of the quote and of the source.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor {
@@ -26,7 +29,8 @@ pub(super) struct Pair<'a> {
     pub quote: Folded,
     passage: &'a Passage,
     quote_text: &'a str,
-    follows_negation: OnceCell<Vec<bool>>,
+    /// For each atom of the quote, once asked.
+    follows_negation: OnceCell<Vec<OnceCell<bool>>>,
 }
 
 impl<'a> Pair<'a> {
@@ -43,18 +47,14 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// The source's atoms that start a word or number and from which these letters follow.
-    pub fn starts<'s>(&'s self, letters: &'s str) -> impl Iterator<Item = usize> + 's {
-        let mut last = 0;
-        occurrences(&self.source.letters, letters).filter_map(move |at| {
-            last = self.source.starting_at(at, last)?;
-            self.source.is_edge(last).then_some(last)
-        })
-    }
-
     /// The runs of source atoms that match these atoms of the quote, in order.
     pub fn runs(&self, piece: Range<usize>) -> impl Iterator<Item = Range<usize>> + '_ {
-        self.starts(self.quote.run(piece.clone()))
+        let mut last = 0;
+        occurrences(&self.source.letters, self.quote.run(piece.clone()))
+            .filter_map(move |at| {
+                last = self.source.starting_at(at, last)?;
+                self.source.is_edge(last).then_some(last)
+            })
             .take(self.rule.max_trials as usize)
             .filter_map(move |start| self.run_at(piece.clone(), start))
     }
@@ -69,8 +69,8 @@ impl<'a> Pair<'a> {
     pub fn walk(&self, from: Cursor, goal: usize, until: usize) -> Cursor {
         let mut at = from;
         while at.quote < goal
-            && (at.quote == from.quote || self.pauses_agree(at))
             && let Some(next) = self.step(at, until)
+            && (at.quote == from.quote || self.pauses_agree(at))
         {
             at = next;
         }
@@ -80,12 +80,12 @@ impl<'a> Pair<'a> {
     /// Passes one atom of each, or several where only one text has a hyphen or an apostrophe.
     fn step(&self, from: Cursor, until: usize) -> Option<Cursor> {
         let (quote, source) = (&self.quote, self.source);
-        if from.source >= source.len() {
+        if source.initials.get(from.source) != Some(&quote.initials[from.quote]) {
             return None;
         }
         let mut to = Cursor { quote: from.quote + 1, source: from.source + 1 };
         let mut compared = 0;
-        loop {
+        for _ in 0..=MAX_FUSIONS {
             let ours = &quote.run(from.quote..to.quote).as_bytes()[compared..];
             let theirs = &source.run(from.source..to.source).as_bytes()[compared..];
             let shared = ours.len().min(theirs.len());
@@ -103,16 +103,33 @@ impl<'a> Pair<'a> {
                 return None;
             }
         }
+        None
     }
 
     /// Punctuation is ignored, except that `No, people came` is not `No people came`.
     pub fn pauses_agree(&self, at: Cursor) -> bool {
         let Some(theirs) = self.source.atoms.get(at.source) else { return true };
         theirs.gap.is_pause() == self.quote.atoms[at.quote].gap.is_pause()
-            || !self.follows_negation.get_or_init(|| {
-                let negations = &self.matcher.lexicon().negations;
-                (0..self.quote.len()).map(|atom| negations.ends_before(&self.quote, atom)).collect()
-            })[at.quote]
+            || !self.follows_negation(at.quote)
+    }
+
+    fn follows_negation(&self, atom: usize) -> bool {
+        let answers = self.follows_negation.get_or_init(|| vec![OnceCell::new(); self.quote.len()]);
+        *answers[atom]
+            .get_or_init(|| self.matcher.lexicon().negations.ends_before(&self.quote, atom))
+    }
+
+    /// The places to report. Of neighbours that end together, the later omits less and is kept.
+    pub fn tightest(&self, found: impl Iterator<Item = Match>) -> Vec<Match> {
+        let mut places: Vec<Match> = Vec::new();
+        for place in found {
+            places.pop_if(|wider| wider.span.end == place.span.end);
+            if places.len() == self.rule.max_places as usize {
+                break;
+            }
+            places.push(place);
+        }
+        places
     }
 
     /// The code points between two atoms of the source.
@@ -187,10 +204,8 @@ fn shared_punctuation(
 }
 
 pub(super) fn find_canonical(pair: &Pair) -> Vec<Match> {
-    pair.runs(0..pair.quote.len())
-        .filter_map(|run| pair.matched(Tier::Canonical, run, &[]))
-        .take(pair.rule.max_places as usize)
-        .collect()
+    let runs = pair.runs(0..pair.quote.len());
+    pair.tightest(runs.filter_map(|run| pair.matched(Tier::Canonical, run, &[])))
 }
 
 pub(super) fn rebuild_canonical(pair: &Pair, start: usize, _omitted: &[Span]) -> Option<Match> {

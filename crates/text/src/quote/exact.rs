@@ -8,6 +8,10 @@ use super::{Match, Tier};
 use crate::bounds::is_bound;
 use crate::{Passage, Span};
 
+/// A finder for a needle this short costs next to nothing to build. One for the whole needle is
+/// built only if its head turns up without the rest.
+const HEAD_BYTES: usize = 24;
+
 pub(super) fn find(passage: &Passage, quote: &str, max_places: usize) -> Vec<Match> {
     let text = passage.text();
     occurrences(text, quote)
@@ -29,9 +33,17 @@ pub(super) fn at(start: u32, length: u32) -> Match {
 /// Every byte at which `needle` starts, overlaps included, in linear time.
 pub(super) fn occurrences<'a>(text: &'a str, needle: &'a str) -> impl Iterator<Item = usize> + 'a {
     let (text, needle) = (text.as_bytes(), needle.as_bytes());
-    let finder = Finder::new(needle);
+    let mut finder = Finder::new(&needle[..needle.len().min(HEAD_BYTES)]);
+    let mut find = move |text: &[u8]| {
+        let at = finder.find(text)?;
+        if finder.needle().len() == needle.len() || text[at..].starts_with(needle) {
+            return Some(at);
+        }
+        finder = Finder::new(needle);
+        Some(at + finder.find(&text[at..])?)
+    };
     let mut period = None;
-    std::iter::successors(finder.find(text), move |&last| {
+    std::iter::successors(find(text), move |&last| {
         // Two neighbouring hits that overlap by half are the needle's shortest period apart. From
         // then on only the new bytes are compared, or `aaaa…` would take quadratic time.
         if let Some(period) = period
@@ -39,7 +51,7 @@ pub(super) fn occurrences<'a>(text: &'a str, needle: &'a str) -> impl Iterator<I
         {
             return Some(last + period);
         }
-        let distance = 1 + finder.find(text.get(last + 1..)?)?;
+        let distance = 1 + find(text.get(last + 1..)?)?;
         if distance <= needle.len() / 2 {
             period = Some(distance);
         }
@@ -55,12 +67,13 @@ mod tests {
     fn occurrences_agree_with_trying_every_position() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..5_000 {
+            let rarity = rng.u8(2..60);
             let mut word = |length| -> String {
                 (0..rng.usize(1..length))
-                    .map(|_| if rng.u8(..5) == 0 { 'b' } else { 'a' })
+                    .map(|_| if rng.u8(..rarity) == 0 { 'b' } else { 'a' })
                     .collect()
             };
-            let (text, needle) = (word(80), word(10));
+            let (text, needle) = (word(200), word(40));
             let expected = (0..text.len()).filter(|&at| text[at..].starts_with(&needle));
             assert!(occurrences(&text, &needle).eq(expected), "{needle} in {text}");
         }

@@ -18,17 +18,12 @@ pub(super) fn find(pair: &Pair) -> Vec<Match> {
     if !is_long_enough(pair) {
         return Vec::new();
     }
-    // Neither a typo nor an omission can touch these letters.
-    let first = pair.quote.atom(0);
-    let kept = first.char_indices().nth(pair.rule.typo_keeps_first as usize);
-    let opening = kept.map_or(first, |(at, _)| &first[..at]);
-    let trial_atoms = TRIAL_ATOMS.min(pair.quote.len());
-    pair.starts(opening)
-        .filter(|&start| Search::new(pair, trial_atoms, false).from(start).is_some())
-        .take(pair.rule.max_trials as usize)
-        .filter_map(|start| rebuild(pair, start, &[]))
-        .take(pair.rule.max_places as usize)
-        .collect()
+    let trial = Search::new(pair, TRIAL_ATOMS.min(pair.quote.len()), false);
+    // Neither a typo nor an omission can touch the first letter.
+    let trials = memchr::memchr_iter(pair.quote.initials[0], &pair.source.initials)
+        .filter(|&start| pair.source.is_edge(start) && trial.from(start).is_some())
+        .take(pair.rule.max_trials as usize);
+    pair.tightest(trials.filter_map(|start| rebuild(pair, start, &[])))
 }
 
 pub(super) fn rebuild(pair: &Pair, start: usize, _omitted: &[Span]) -> Option<Match> {
@@ -93,7 +88,8 @@ impl<'a> Search<'a> {
             {
                 break;
             }
-            if source.is_edge(end)
+            if source.initials[end] == self.pair.quote.initials[at.quote]
+                && source.is_edge(end)
                 && let Some(outcome) =
                     self.resume(Cursor { source: end, ..at }, typos, Some(at.source..end))
                 && !(self.strict && self.pair.matcher.lexicon().guards(source, at.source..end))
@@ -106,6 +102,9 @@ impl<'a> Search<'a> {
 
     fn is_typo(&self, at: Cursor) -> bool {
         let Pair { source, quote, rule, matcher, .. } = self.pair;
+        if quote.initials[at.quote] != source.initials[at.source] {
+            return false;
+        }
         let (ours, theirs) = (quote.atom(at.quote), source.atom(at.source));
         let is_shaped_like_one = quote.atoms[at.quote].class == Class::Letter
             && source.atoms[at.source].class == Class::Letter

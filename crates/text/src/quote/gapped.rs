@@ -36,14 +36,8 @@ pub(super) fn find(pair: &Pair) -> Vec<Match> {
         });
         links.collect()
     };
-    let mut places: Vec<Match> = Vec::new();
-    for found in (0..layers.last().map_or(0, Vec::len)).filter_map(|i| matched(pair, &chain(i))) {
-        // Of places that end together, the last to start omits least.
-        places.pop_if(|wider| wider.span.end == found.span.end);
-        places.push(found);
-    }
-    places.truncate(pair.rule.max_places as usize);
-    places
+    let firsts = 0..layers.last().map_or(0, Vec::len);
+    pair.tightest(firsts.filter_map(|first| matched(pair, &chain(first))))
 }
 
 pub(super) fn rebuild(pair: &Pair, start: usize, omitted: &[Span]) -> Option<Match> {

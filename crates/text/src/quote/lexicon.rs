@@ -1,7 +1,8 @@
 //! The rule's word lists, indexed for looking up runs of atoms.
 
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::MatchRule;
 use crate::chars::Class;
@@ -36,7 +37,8 @@ impl Lexicon {
 
 #[derive(Debug, Default)]
 pub(super) struct WordList {
-    entries: HashSet<String>,
+    /// Every entry, mapped to true, and every run of atoms that only begins one, mapped to false.
+    keys: HashMap<String, bool>,
     patterns: Vec<Pattern>,
 }
 
@@ -55,12 +57,22 @@ impl WordList {
             let folded = Folded::new(entry);
             let (any_start, any_end) = (entry.starts_with('*'), entry.ends_with('*'));
             if !any_start && !any_end {
-                list.entries.extend(key(&folded));
+                list.insert(&folded);
             } else if folded.len() == 1 && list.patterns.len() < MAX_PATTERNS {
                 list.patterns.push(Pattern { stem: folded.letters, any_start, any_end });
             }
         }
         list
+    }
+
+    fn insert(&mut self, entry: &Folded) {
+        let mut key = String::new();
+        for atom in 0..entry.len().min(MAX_ENTRY_ATOMS) {
+            if !extend(&mut key, entry, atom) {
+                return;
+            }
+            *self.keys.entry(key.clone()).or_default() |= atom + 1 == entry.len();
+        }
     }
 
     /// Whether an entry stands in the text and covers any of these atoms.
@@ -74,31 +86,37 @@ impl WordList {
     }
 
     fn any_ending_in(&self, text: &Folded, atoms: Range<usize>, last: Range<usize>) -> bool {
-        atoms.clone().any(|atom| self.has_pattern_for(text.atom(atom)))
-            || (atoms.start.saturating_sub(MAX_ENTRY_ATOMS - 1)..atoms.end).any(|first| {
-                let mut key = String::new();
-                (first..text.len().min(first + MAX_ENTRY_ATOMS).min(last.end))
-                    .map_while(|atom| {
-                        extend(&mut key, text, atom)
-                            .then(|| atom >= last.start && self.entries.contains(&key))
-                    })
-                    .any(|found| found)
-            })
+        let mut key = String::with_capacity(MAX_ENTRY_BYTES);
+        let mut is_entry_from = |first: usize| {
+            key.clear();
+            for atom in first..text.len().min(last.end) {
+                match extend(&mut key, text, atom).then(|| self.keys.get(&key)).flatten() {
+                    Some(true) if atom >= last.start => return true,
+                    Some(_) => {}
+                    None => break,
+                }
+            }
+            false
+        };
+        (atoms.start.saturating_sub(MAX_ENTRY_ATOMS - 1)..atoms.end).any(&mut is_entry_from)
+            || atoms.into_iter().any(|atom| self.has_pattern_for(text.atom(atom)))
     }
 
     fn has_pattern_for(&self, word: &str) -> bool {
+        let mut present = [false; 256];
+        word.bytes().take(MAX_ENTRY_BYTES).for_each(|byte| present[byte as usize] = true);
+        // Most patterns are of another language, and fail on their first letter.
+        let is_plausible =
+            |pattern: &&Pattern| pattern.stem.bytes().all(|byte| present[byte as usize]);
         word.len() <= MAX_ENTRY_BYTES
-            && self.patterns.iter().any(|pattern| match (pattern.any_start, pattern.any_end) {
-                (true, true) => word.contains(&pattern.stem),
-                (true, false) => word.ends_with(&pattern.stem),
-                (false, _) => word.starts_with(&pattern.stem),
+            && self.patterns.iter().filter(is_plausible).any(|pattern| {
+                match (pattern.any_start, pattern.any_end) {
+                    (true, true) => word.contains(&pattern.stem),
+                    (true, false) => word.ends_with(&pattern.stem),
+                    (false, _) => word.starts_with(&pattern.stem),
+                }
             })
     }
-}
-
-fn key(entry: &Folded) -> Option<String> {
-    let mut key = String::new();
-    (0..entry.len()).all(|atom| extend(&mut key, entry, atom)).then_some(key)
 }
 
 /// Adds an atom to a key, with a space if it starts a spaced word. False if the key grows too long.

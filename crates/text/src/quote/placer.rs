@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Match;
-use crate::Span;
+use super::{Match, Matcher};
+use crate::{Passage, Span};
 
 /// Places the quotes of one reply or table, in the order in which they were given.
 #[derive(Debug, Default)]
@@ -14,6 +14,26 @@ pub struct Placer {
 impl Placer {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Where a row's quote stands: at its `start` if its words are there, and otherwise at a place
+    /// chosen for it, favouring `near` or else that start.
+    pub fn place(
+        &mut self,
+        matcher: &Matcher,
+        passage: &Passage,
+        quote: &str,
+        key: u64,
+        start: Option<u32>,
+        near: Option<Span>,
+    ) -> Option<Match> {
+        start.and_then(|start| matcher.at(passage, quote, start)).or_else(|| {
+            let from = |start: u32| Span {
+                start,
+                end: start.saturating_add(quote.chars().count() as u32),
+            };
+            self.choose(key, matcher.find(passage, quote), near.or(start.map(from)))
+        })
     }
 
     /// The first place that no row with this `key` has taken, favouring those that overlap
