@@ -24,6 +24,12 @@ pub(super) fn check<'a>(
         return;
     }
     let coding = upstream.code_spec();
+    let before = problems.count();
+    spec.figures.keys().for_each(|name| names::label(name, &at.key("figures").key(name), problems));
+    // Every later path repeats a figure's name, so an enormous one must go no further.
+    if problems.count() > before || problems.is_full() {
+        return;
+    }
     filter::check_mentions(&spec.mentions(), coding, at, problems);
     if let Some(unit) = spec.unit.as_deref().and_then(|unit| coding?.column(unit)) {
         problems.add(
@@ -37,7 +43,6 @@ pub(super) fn check<'a>(
     }
     for (name, figure) in &spec.figures {
         let at = at.key("figures").key(name);
-        names::label(name, &at, problems);
         names::once(name, figure_names, "figures in this workflow", &at, problems);
         if RESERVED_FIGURES.contains(&name.as_str()) {
             let message = format!("{} is reserved, and cannot name a figure.", quoted(name));

@@ -73,9 +73,7 @@ fn check_rule(rule: &Rule, upstream: &Upstream, at: &Path, problems: &mut Proble
         problems.add(at, format!("The rule asks nothing of {metric}."), help);
     }
     filter::check_comparison(&rule.comparison, at, problems);
-    let mut tables = upstream.tables.iter();
-    let found = tables.find_map(|(table, coding)| Some((table.figures.get(&rule.metric)?, coding)));
-    let Some((figure, coding)) = found else {
+    let Some((figure, coding)) = upstream.figure(&rule.metric) else {
         let known = upstream.tables.iter().flat_map(|(table, _)| table.figures.keys());
         let message = format!("No table that this step reads has a figure named {metric}.");
         return problems.unknown(&at.key("metric"), message, &rule.metric, known.map(|n| &**n));

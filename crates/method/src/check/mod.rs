@@ -39,6 +39,11 @@ pub fn plan(workflow: &Workflow) -> Result<Plan, Vec<Problem>> {
     if !names::count(workflow.steps.len(), MAX_STEPS, &Path::top("steps"), &mut problems) {
         return Err(problems.into_vec());
     }
+    if let Some(step) = workflow.steps.iter().position(|step| step.inputs.len() > MAX_STEPS) {
+        let at = Path::step(step).key("inputs");
+        names::count(workflow.steps[step].inputs.len(), MAX_STEPS, &at, &mut problems);
+        return Err(problems.into_vec());
+    }
     let plan = wiring::connect(workflow, &mut problems);
     let mut figure_names = HashSet::new();
     for (index, step) in workflow.steps.iter().enumerate() {

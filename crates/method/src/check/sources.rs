@@ -6,8 +6,8 @@ use super::{Plan, Upstream};
 use crate::compute;
 use crate::corpus::{Corpus, SourceIndex};
 use crate::language::{
-    CodeSpec, Condition, Mention, Path, Problem, Problems, Purpose, SOURCE_NAME, Spec, Step,
-    Workflow, contains, quoted, source_value,
+    CodeSpec, Condition, JudgeSpec, Mention, Path, Problem, Problems, Purpose, SOURCE_NAME, Spec,
+    Step, Workflow, contains, quoted, source_value,
 };
 use crate::sample::{self, Sample};
 
@@ -37,7 +37,11 @@ pub fn against(workflow: &Workflow, plan: &Plan, corpus: &Corpus) -> Vec<Problem
                 Ok(())
             }
             Spec::Compute(_) => rehearse(workflow, plan, index, &samples, corpus),
-            Spec::Judge(_) => Ok(()),
+            Spec::Judge(spec) => {
+                let upstream = Upstream::of(workflow, &plan.inputs[index]);
+                columns.check_keys(spec, &upstream, &at, &mut problems);
+                Ok(())
+            }
         };
         if let Err(problem) = outcome {
             problems.push(problem.in_step(index));
@@ -114,6 +118,20 @@ impl<'a> SourceColumns<'a> {
         problems.count() == before
     }
 
+    fn values(&mut self, column: &'a str) -> &BTreeSet<&'a str> {
+        self.values.entry(column).or_insert_with(|| {
+            self.corpus.evidence().filter_map(|(_, source)| source_value(source, column)).collect()
+        })
+    }
+
+    fn check_value(&mut self, column: &'a str, value: &str, at: &Path, problems: &mut Problems) {
+        let values = self.values(column);
+        if !values.contains(value) {
+            let message = format!("No source has {} as its {}.", quoted(value), quoted(column));
+            problems.unknown(at, message, value, values.iter().copied());
+        }
+    }
+
     fn check_condition(
         &mut self,
         column: &'a str,
@@ -121,19 +139,37 @@ impl<'a> SourceColumns<'a> {
         at: &Path,
         problems: &mut Problems,
     ) {
-        let values = self.values.entry(column).or_insert_with(|| {
-            self.corpus.evidence().filter_map(|(_, source)| source_value(source, column)).collect()
-        });
-        let name = quoted(column);
-        for value in condition.named_values().iter().filter(|value| !values.contains(&***value)) {
-            let message = format!("No source has {} as its {name}.", quoted(value));
-            problems.unknown(at, message, value, values.iter().copied());
+        for value in condition.named_values() {
+            self.check_value(column, value, at, problems);
         }
-        if let Some(part) = condition.test().and_then(|test| test.contains.as_ref())
-            && !values.iter().any(|value| contains(value, part))
-        {
-            let message = format!("No source's {name} contains {}.", quoted(part));
+        let Some(part) = condition.test().and_then(|test| test.contains.as_ref()) else { return };
+        let values = self.values(column);
+        if !values.iter().any(|value| contains(value, part)) {
+            let message = format!("No source's {} contains {}.", quoted(column), quoted(part));
             problems.unknown(at, message, part, values.iter().copied());
+        }
+    }
+
+    /// Refuses a rule about a group that no source could fall in.
+    fn check_keys(
+        &mut self,
+        judge: &JudgeSpec,
+        upstream: &Upstream<'a>,
+        spec: &Path,
+        problems: &mut Problems,
+    ) {
+        for (index, criterion) in judge.rubric.criteria.iter().enumerate() {
+            let at = spec.key("rubric").key("criteria").index(index).key("standards");
+            for (index, standard) in criterion.standards.iter().enumerate() {
+                let Some(rule) = &standard.rule else { continue };
+                let Some((figure, _)) = upstream.figure(&rule.metric) else { continue };
+                for (column, value) in figure.group_columns().iter().zip(rule.key.iter()) {
+                    if self.names.contains(&**column) {
+                        let at = at.index(index).key("rule").key("key");
+                        self.check_value(column, value, &at, problems);
+                    }
+                }
+            }
         }
     }
 

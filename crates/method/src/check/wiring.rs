@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::{Plan, names};
 use crate::language::{
-    CodeSpec, ComputeSpec, OutputKind, Path, Problems, SampleSpec, Spec, Step, Workflow, listed,
-    quoted,
+    CodeSpec, ComputeSpec, FigureSpec, OutputKind, Path, Problems, SampleSpec, Spec, Step,
+    Workflow, listed, quoted,
 };
 
 /// The steps that one step reads, by kind, with their places in the workflow.
@@ -32,6 +32,11 @@ impl<'a> Upstream<'a> {
         upstream
     }
 
+    /// The figure of this name in a table that the step reads, with the coding that it counts.
+    pub fn figure(&self, name: &str) -> Option<(&'a FigureSpec, Option<&'a CodeSpec>)> {
+        self.tables.iter().find_map(|&(table, coding)| Some((table.figures.get(name)?, coding)))
+    }
+
     pub fn code_spec(&self) -> Option<&'a CodeSpec> {
         self.coding.map(|(_, spec)| spec)
     }
@@ -47,7 +52,9 @@ pub(super) fn connect(workflow: &Workflow, problems: &mut Problems) -> Plan {
         check_output(workflow, step, &mut outputs, &at.key("outputs"), problems);
         inputs.push(resolve(workflow, step, &at.key("inputs"), problems));
     }
-    Plan { order: order(workflow, &inputs, problems), inputs }
+    // Two outputs with one name can look like a circle, which would mislead.
+    let distinct = outputs.len() == inputs.len();
+    Plan { order: if distinct { order(workflow, &inputs, problems) } else { Vec::new() }, inputs }
 }
 
 fn check_output<'a>(

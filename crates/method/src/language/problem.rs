@@ -1,6 +1,7 @@
 //! Why a workflow is refused, where, and how to mend it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,7 +44,7 @@ impl Problem {
 
     /// Places a problem that a step found in its own `spec` within the workflow.
     pub fn in_step(mut self, step: usize) -> Self {
-        self.path.splice(..0, Path::spec(step).0);
+        self.path.splice(..0, Path::spec(step).keys());
         self
     }
 }
@@ -68,8 +69,9 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
+/// A problem's path, shared with its parent's so that going one level down costs the same anywhere.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Path(Vec<Key>);
+pub(crate) struct Path(Option<Arc<(Path, Key)>>);
 
 impl Path {
     pub fn top(name: &str) -> Self {
@@ -85,23 +87,30 @@ impl Path {
     }
 
     pub fn key(&self, name: &str) -> Self {
-        Self([&self.0[..], &[Key::Name(name.into())]].concat())
+        self.clone().then(Key::Name(name.into()))
     }
 
     pub fn index(&self, index: usize) -> Self {
-        Self([&self.0[..], &[Key::Index(index)]].concat())
+        self.clone().then(Key::Index(index))
     }
 
     pub fn join(&self, below: &Self) -> Self {
-        Self([&self.0[..], &below.0].concat())
+        below.keys().into_iter().fold(self.clone(), Self::then)
     }
 
-    pub fn keys(&self) -> &[Key] {
-        &self.0
+    fn then(self, key: Key) -> Self {
+        Self(Some(Arc::new((self, key))))
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        let links = std::iter::successors(self.0.as_ref(), |link| link.0.0.as_ref());
+        let mut keys: Vec<Key> = links.map(|link| link.1.clone()).collect();
+        keys.reverse();
+        keys
     }
 
     pub fn problem(&self, message: impl Into<String>, help: impl Into<String>) -> Problem {
-        Problem { path: self.0.clone(), message: message.into(), help: help.into(), place: None }
+        Problem { path: self.keys(), message: message.into(), help: help.into(), place: None }
     }
 }
 
@@ -117,7 +126,9 @@ impl Problems {
     }
 
     pub fn add(&mut self, at: &Path, message: impl Into<String>, help: impl Into<String>) {
-        self.push(at.problem(message, help));
+        if !self.is_full() {
+            self.push(at.problem(message, help));
+        }
     }
 
     /// Reports a name that is not among the `known` ones, with the likeliest of those.

@@ -219,7 +219,7 @@ fn map(entries: &[Entry], form: &Form, at: &Path, problems: &mut Problems) -> Va
 }
 
 fn misfit(node: &Node, forms: &[Form], at: &Path, problems: &mut Problems) {
-    let subject = match at.keys() {
+    let subject = match &at.keys()[..] {
         [.., Key::Name(name)] => quoted(name),
         [.., Key::Name(name), Key::Index(_)] => format!("Each item of {}", quoted(name)),
         [] => "A workflow".into(),
