@@ -1,0 +1,101 @@
+//! Every state that every source has been in.
+
+use std::collections::HashMap;
+
+use warrant_log::Id;
+use warrant_method::corpus::{Attributes, Corpus, Source};
+
+use crate::spool::Place;
+
+#[derive(Default)]
+pub(crate) struct Library {
+    lives: HashMap<Id, Vec<(u64, State)>>,
+    ids_by_name: HashMap<String, Id>,
+    /// Where the spool holds the entry at each revision.
+    texts: HashMap<u64, Place>,
+}
+
+enum State {
+    Present(Source),
+    Removed,
+    /// The body at this position is missing.
+    Withheld(u64),
+}
+
+impl Library {
+    /// `source` is `None` where the entry's body is withheld.
+    pub fn give_text(
+        &mut self,
+        id: Id,
+        position: u64,
+        source: Option<Source>,
+        text: Place,
+    ) -> Result<(), &'static str> {
+        if let Some(source) = &source {
+            if self.name(id).is_some_and(|name| name != source.name) {
+                return Err("it gives a source another name, which would change its lot in a draw");
+            }
+            if *self.ids_by_name.entry(source.name.clone()).or_insert(id) != id {
+                return Err("it gives a source the name of another");
+            }
+        }
+        self.texts.insert(position, text);
+        self.enter(id, position, source.map_or(State::Withheld(position), State::Present));
+        Ok(())
+    }
+
+    pub fn describe(&mut self, id: Id, position: u64, description: Option<(Attributes, bool)>) {
+        let state = match (self.state(id, position), description) {
+            (Some(State::Present(source)), Some((attributes, background))) => {
+                State::Present(Source { attributes, background, ..source.clone() })
+            }
+            _ => State::Withheld(position),
+        };
+        self.enter(id, position, state);
+    }
+
+    pub fn remove(&mut self, id: Id, position: u64) {
+        self.enter(id, position, State::Removed);
+    }
+
+    fn enter(&mut self, id: Id, position: u64, state: State) {
+        self.lives.entry(id).or_default().push((position, state));
+    }
+
+    fn state(&self, id: Id, before: u64) -> Option<&State> {
+        let life = self.lives.get(&id)?;
+        life[..life.partition_point(|(position, _)| *position < before)].last().map(|(_, s)| s)
+    }
+
+    /// The source just before `position`, if it stood, or the position of the body that it lacks.
+    pub fn source_at(&self, id: Id, position: u64) -> Result<Option<&Source>, u64> {
+        match self.state(id, position) {
+            Some(State::Present(source)) => Ok(Some(source)),
+            Some(State::Withheld(at)) => Err(*at),
+            Some(State::Removed) | None => Ok(None),
+        }
+    }
+
+    pub fn corpus_at(&self, position: u64) -> Result<Corpus, u64> {
+        let states = || self.ids().map(|id| self.source_at(id, position));
+        match states().filter_map(Result::err).min() {
+            Some(withheld) => Err(withheld),
+            None => Ok(Corpus::new(states().flatten().flatten().cloned().collect())),
+        }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = Id> {
+        self.lives.keys().copied()
+    }
+
+    pub fn name(&self, id: Id) -> Option<&str> {
+        self.lives.get(&id)?.iter().find_map(|(_, state)| match state {
+            State::Present(source) => Some(source.name.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn text(&self, revision: u64) -> Option<&Place> {
+        self.texts.get(&revision)
+    }
+}

@@ -1,0 +1,195 @@
+//! What can be typed. The doc comments are the help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use warrant_ledger::Reference;
+
+/// Answers an evaluation's questions from its documents, on a signed log that anyone can audit.
+#[derive(Parser)]
+#[command(name = "warrant", version, after_help = "New here? Run `warrant demo`.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Options {
+    /// The ledger's folder [default: the nearest .warrant, here or above]
+    #[arg(
+        long,
+        global = true,
+        env = "WARRANT_LEDGER",
+        value_name = "FOLDER",
+        hide_env_values = true
+    )]
+    pub ledger: Option<std::ffi::OsString>,
+    /// The project, where the ledger holds several
+    #[arg(
+        long,
+        global = true,
+        env = "WARRANT_PROJECT",
+        value_name = "NAME",
+        hide_env_values = true
+    )]
+    pub project: Option<String>,
+    /// Who is acting, for the record [default: your user name]
+    #[arg(
+        long = "as",
+        global = true,
+        env = "WARRANT_ACTOR",
+        value_name = "NAME",
+        hide_env_values = true
+    )]
+    pub actor: Option<String>,
+    /// Print JSON, for programs
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Go through the whole story on an invented programme, offline
+    Demo,
+    /// Start a project, with a workflow to build on
+    Init {
+        /// The project's name [default: this folder's]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Add, list, read or remove the project's documents
+    #[command(subcommand)]
+    Source(SourceCommand),
+    /// Show what a workflow would do and cost, or why it is refused
+    Check { file: PathBuf },
+    /// Fix a workflow on the log, so that it is seen to come before its results
+    Register { file: PathBuf },
+    /// Run a workflow, registering it if need be. An unfinished run goes on from where it stopped
+    Run(RunArguments),
+    /// Show a run, or one of its results in full
+    Show {
+        /// RUN is a run's id, the start of it, or `last`
+        #[arg(value_name = "RUN[/NAME]")]
+        what: Reference,
+    },
+    /// Make a result the standing answer to its question
+    Accept {
+        #[arg(value_name = "RUN/NAME")]
+        result: Reference,
+    },
+    /// Take back the standing answer
+    Withdraw {
+        #[arg(value_name = "RUN/NAME")]
+        result: Reference,
+        /// Why, for the record
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// Show each question, its standing answer, and whether that is stale
+    Status,
+    /// List the log's events
+    Events {
+        /// Start after this position
+        #[arg(long, value_name = "POSITION")]
+        after: Option<u64>,
+        /// Only events of this type, such as answer.accepted; may be repeated
+        #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+        types: Vec<String>,
+        /// Stop after this many
+        #[arg(long, value_name = "COUNT")]
+        limit: Option<u64>,
+    },
+    /// Make every view again from the log
+    Rebuild,
+    /// Write the whole log, with the text of every source, to one file for an auditor
+    Export {
+        #[arg(short, long, value_name = "BUNDLE")]
+        output: PathBuf,
+    },
+    /// Print the ledger's public key, which an auditor needs
+    Key,
+    /// Verify a log and work out its results again. Exits 0 verified, 1 failed, 3 incomplete
+    Audit(AuditArguments),
+    /// Find a table's quotes in a folder of documents. Needs no ledger
+    Match {
+        /// A CSV with the columns `source` and `quote`, and perhaps `start`
+        table: PathBuf,
+        #[arg(long, value_name = "FOLDER")]
+        sources: PathBuf,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum SourceCommand {
+    /// Add text and Markdown files or folders. A name that is already there is revised
+    Add(AddArguments),
+    /// List the sources and their attributes
+    List,
+    /// Print a source's stored text
+    Text { name: String },
+    /// Leave sources out of later runs. Their text stays on the log
+    Remove {
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct AddArguments {
+    /// Files and folders. Each source is named by its file's stem
+    #[arg(required_unless_present = "attributes", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// A CSV with a row for each source: its name, then its attributes
+    #[arg(long, value_name = "TABLE")]
+    pub attributes: Option<PathBuf>,
+    /// These set the standard, like terms of reference, and are never evidence
+    #[arg(long, requires = "paths")]
+    pub background: bool,
+    /// These are evidence, even if they were background
+    #[arg(long, requires = "paths", conflicts_with = "background")]
+    pub evidence: bool,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    pub file: PathBuf,
+    /// The rows of a `model: supplied` step, as a CSV; may be repeated
+    #[arg(long, value_name = "STEP=TABLE", value_parser = step_and_table)]
+    pub supply: Vec<(String, PathBuf)>,
+    /// The suppliers read every source, so one with no row said nothing
+    #[arg(long, requires = "supply")]
+    pub all_read: bool,
+    /// Stop after sending this many model calls [default: twice the estimate, plus ten]
+    #[arg(long, value_name = "COUNT")]
+    pub max_calls: Option<u64>,
+    /// Start a new run even where an unfinished one could go on
+    #[arg(long)]
+    pub restart: bool,
+}
+
+#[derive(Args)]
+pub struct AuditArguments {
+    /// A file from `warrant export` [default: this ledger]
+    pub bundle: Option<PathBuf>,
+    /// What `warrant key` printed, or a file that holds it. Get it apart from the bundle
+    #[arg(long)]
+    pub key: Option<String>,
+    /// Replay only this result and what it rests on. The whole log is still verified
+    #[arg(long, value_name = "RUN/NAME", value_parser = named_result)]
+    pub answer: Option<Reference>,
+}
+
+fn step_and_table(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(step, table)| !step.is_empty() && !table.is_empty());
+    let (step, table) = parts.ok_or("write the step's id, =, and the file: coders=codings.csv")?;
+    Ok((step.into(), table.into()))
+}
+
+fn named_result(text: &str) -> Result<Reference, &'static str> {
+    let Ok(reference) = text.parse::<Reference>();
+    let whole = !reference.run.is_empty() && reference.name.is_some();
+    whole.then_some(reference).ok_or("write the run's id, /, and the result's name: 3fa9c1/verdict")
+}

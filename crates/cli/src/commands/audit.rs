@@ -1,0 +1,195 @@
+//! `warrant audit`, and the story that it tells.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use warrant_audit::Focus;
+use warrant_audit::bundle::Bundle;
+use warrant_audit::report::{AnswerStory, Deed, Outcome, QuestionStory, Report, RunStory};
+use warrant_audit::scan::Fault;
+use warrant_ledger::{ErrorKind, Result};
+use warrant_log::{Hash, VerifierKey};
+use warrant_method::account::counted;
+
+use crate::INCOMPLETE;
+use crate::arguments::AuditArguments;
+use crate::context::Context;
+use crate::output::{Output, say, some_of, when};
+
+pub fn audit(context: &mut Context, arguments: AuditArguments) -> Result<ExitCode> {
+    let given_key = arguments.key.as_deref().map(read_key).transpose()?;
+    let mut focus = arguments
+        .answer
+        .map(|answer| Focus { run: answer.run, name: answer.name.unwrap_or_default() });
+    let report = match &arguments.bundle {
+        Some(path) if !path.is_file() => {
+            let message = format!("there is no file at {}", path.display());
+            return Err(
+                ErrorKind::NotFound.with(message, "Name a file that `warrant export` wrote.")
+            );
+        }
+        Some(path) => warrant_audit::audit(Bundle::open(path), given_key.as_ref(), focus.as_ref()),
+        None => {
+            let project = context.project()?;
+            if let Some(focus) = focus.as_mut().filter(|focus| focus.run == "last") {
+                let Ok(last) = "last".parse();
+                focus.run = project.show(&last)?.run.id.to_string();
+            }
+            let trusted = given_key.or_else(|| project.trusted_key());
+            warrant_audit::audit(
+                project.log().map_err(Fault::whole),
+                trusted.as_ref(),
+                focus.as_ref(),
+            )
+        }
+    };
+    context.out.reply(&report, tell_report);
+    Ok(exit_code(&report))
+}
+
+pub fn exit_code(report: &Report) -> ExitCode {
+    match report.outcome {
+        Outcome::Verified => ExitCode::SUCCESS,
+        Outcome::Failed => ExitCode::FAILURE,
+        Outcome::Incomplete => ExitCode::from(INCOMPLETE),
+    }
+}
+
+fn read_key(given: &str) -> Result<VerifierKey> {
+    let path = Path::new(given);
+    let text = if path.is_file() { warrant_formats::read_text(path)? } else { given.into() };
+    text.trim().parse().map_err(|error| {
+        ErrorKind::Invalid.with(
+            format!("--key is neither a key nor a file that holds one: {error}"),
+            "Give the whole line that `warrant key` prints. It starts with `warrant/`.",
+        )
+    })
+}
+
+pub fn tell_report(out: &mut Output, report: &Report) {
+    let sources = &report.sources;
+    if let Some(project) = &report.project {
+        say!(out, "Audit of {project}");
+        let changes = [
+            (sources.revised, "revised"),
+            (sources.described, "described anew"),
+            (sources.removed, "removed"),
+        ];
+        let changes = changes
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!(", {count} {what}"));
+        say!(
+            out,
+            "{} added{}.",
+            counted(sources.added, "source was", "sources were"),
+            changes.collect::<String>()
+        );
+    }
+    // A story from a log that fails would only lend it weight.
+    if report.outcome != Outcome::Failed {
+        report.questions.iter().for_each(|question| tell_question(out, question));
+    }
+    say!(out);
+    if let Some(failure) = &report.failure {
+        let at =
+            failure.position.map(|position| format!(" at entry {position}")).unwrap_or_default();
+        let about = failure.about.as_ref().map(|about| format!(" ({about})")).unwrap_or_default();
+        say!(out, "FAILED{at}{about}: {}.", failure.problem.trim_end_matches('.'));
+        return say!(out, "Rely on nothing in this log until its owner has explained that.");
+    }
+    let lists = match report.outcome {
+        Outcome::Verified => ("VERIFIED. This shows:", &report.proves),
+        _ => (
+            "INCOMPLETE. Nothing was found wrong, but this could not be checked:",
+            &report.unchecked,
+        ),
+    };
+    for (heading, points) in [lists, ("An audit does not show:", &report.does_not_prove)] {
+        say!(out, "{heading}");
+        points.iter().for_each(|point| say!(out, "  - {point}"));
+    }
+    if let Some(key) = &report.key {
+        say!(out, "Key: {key}");
+    }
+}
+
+fn tell_question(out: &mut Output, question: &QuestionStory) {
+    say!(out);
+    say!(out, "Question: {}", question.question.as_deref().unwrap_or("(withheld)"));
+    for registration in &question.registrations {
+        let (name, version) =
+            (registration.workflow.as_deref().unwrap_or("a method"), version(registration.version));
+        say!(
+            out,
+            "  {}",
+            told(&registration.registered, format!("registered {name}, version {version}"))
+        );
+        if registration.other_pins {
+            say!(
+                out,
+                "    Its matching rule or prompts are not this release's. Read them in its entry."
+            );
+        }
+    }
+    question.runs.iter().for_each(|run| tell_run(out, run));
+    say!(out);
+    question.answers.iter().for_each(|answer| tell_answer(out, question, answer));
+    if question.answers.last().is_none_or(|answer| answer.state != "standing") {
+        say!(out, "  No answer stands.");
+    }
+}
+
+fn tell_run(out: &mut Output, run: &RunStory) {
+    say!(out);
+    say!(
+        out,
+        "  {}",
+        told(
+            &run.started,
+            format!("started run {} of version {}", run.run.short(), version(run.version))
+        )
+    );
+    let made = counted(run.calls.made, "call", "calls");
+    say!(out, "    The run is {}, with {made} made and {} reused.", run.status, run.calls.reused);
+    if !run.supplied_by.is_empty() {
+        say!(out, "    Rows made outside warrant were supplied by {}.", run.supplied_by.join(", "));
+    }
+    for result in &run.results {
+        let checked = match result.lacks_body {
+            Some(position) => format!("NOT CHECKED, for want of the body of entry {position}"),
+            None => "replayed".into(),
+        };
+        say!(out, "    {} (entry {}, {checked})", result.name, result.position);
+        result.account.iter().for_each(|line| say!(out, "      {line}"));
+    }
+}
+
+fn tell_answer(out: &mut Output, question: &QuestionStory, answer: &AnswerStory) {
+    let name = answer.name.as_deref().unwrap_or("?");
+    say!(out, "  {}", told(&answer.accepted, format!("accepted {}/{name}", answer.run.short())));
+    if let Some(ended) = &answer.ended {
+        let deed = match &answer.reason {
+            Some(reason) => format!("withdrew it, saying “{reason}”"),
+            None => format!("left it {}", answer.state),
+        };
+        return say!(out, "    {}", told(ended, deed));
+    }
+    let runs = question.runs.iter().filter(|run| run.run == answer.run);
+    let result = runs.flat_map(|run| &run.results).find(|result| result.name == name);
+    let verdict =
+        result.and_then(|result| result.verdict.as_ref()).map(|verdict| format!(", “{verdict}”,"));
+    let checked = if answer.verified { "verified" } else { "NOT verified by this audit" };
+    say!(out, "    This answer{} stands, and is {checked}.", verdict.unwrap_or_default());
+    if !answer.stale.is_empty() {
+        say!(out, "    It is STALE: since its run, {}.", some_of(&answer.stale));
+    }
+}
+
+fn told(deed: &Deed, what: String) -> String {
+    format!("{} {what}, on {} (entry {}).", deed.by, when(&deed.at), deed.position)
+}
+
+fn version(hash: Option<Hash>) -> String {
+    hash.map_or_else(|| "(withheld)".into(), |hash| hash.short())
+}

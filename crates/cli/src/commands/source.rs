@@ -1,0 +1,150 @@
+//! `warrant source`.
+
+use std::collections::BTreeSet;
+use std::io::IsTerminal;
+
+use serde_json::json;
+use warrant_formats::{read_attributes, read_documents};
+use warrant_ledger::{
+    Actor, AddSources, Described, ErrorKind, NewText, Project, Result, SourcesChanged,
+};
+use warrant_method::account::counted;
+
+use super::status::tell_stale;
+use crate::arguments::AddArguments;
+use crate::context::Context;
+use crate::output::{Output, inert, say, some_of};
+
+pub fn add(context: &mut Context, arguments: AddArguments) -> Result<()> {
+    let (project, actor) = (context.project()?, context.actor()?);
+    let (changed, notes) = add_files(&project, &actor, &arguments)?;
+    notes.iter().for_each(|note| context.out.warn(note));
+    let mut reply = json!(changed);
+    reply["notes"] = json!(notes);
+    context.out.reply(&reply, |out, _| tell_changes(out, &changed));
+    tell_stale(&mut context.out, &project)
+}
+
+/// Gives what changed, and what the person should know about their files.
+pub fn add_files(
+    project: &Project,
+    actor: &Actor,
+    arguments: &AddArguments,
+) -> Result<(SourcesChanged, Vec<String>)> {
+    let found = read_documents(&arguments.paths)?;
+    let skipped = found
+        .skipped
+        .iter()
+        .map(|file| format!("skipped {}: {}", file.path.display(), file.reason));
+    let mut notes: Vec<_> = skipped.chain(found.warnings).collect();
+    if found.documents.is_empty() && !arguments.paths.is_empty() {
+        let message =
+            ["there is no text or Markdown document to add".into(), some_of(&notes)].join("\n  ");
+        return Err(
+            ErrorKind::Invalid.with(message.trim_end(), "Save the documents as .txt or .md files.")
+        );
+    }
+    let texts =
+        found.documents.into_iter().map(|file| NewText { name: file.name, text: file.text });
+    let mut command = AddSources { texts: texts.collect(), ..AddSources::default() };
+
+    if let Some(path) = &arguments.attributes {
+        let standing = project.sources()?;
+        let new = command.texts.iter().map(|text| text.name.as_str());
+        let names: BTreeSet<_> =
+            new.clone().chain(standing.iter().map(|source| source.name.as_str())).collect();
+        let table = read_attributes(path, &Vec::from_iter(names))?;
+        for mut row in table.rows {
+            let attributes =
+                table.columns.iter().map(|column| (column.clone(), row.attributes.remove(column)));
+            let described =
+                Described { attributes: attributes.collect(), background: row.background };
+            command.descriptions.insert(row.source, described);
+        }
+        let rowless: Vec<_> = new
+            .filter(|name| !command.descriptions.contains_key(*name))
+            .map(String::from)
+            .collect();
+        for (names, fault) in
+            [(table.unmatched, "has rows that name no source"), (rowless, "has no row for")]
+        {
+            notes.extend(
+                (!names.is_empty())
+                    .then(|| format!("{} {fault}: {}", path.display(), some_of(&names))),
+            );
+        }
+        notes.extend(table.warnings);
+    }
+    if arguments.background || arguments.evidence {
+        for text in &command.texts {
+            command.descriptions.entry(text.name.clone()).or_default().background =
+                Some(arguments.background);
+        }
+    }
+    Ok((project.add_sources(actor, command)?, notes))
+}
+
+pub fn tell_changes(out: &mut Output, changed: &SourcesChanged) {
+    let SourcesChanged { added, revised, described, unchanged } = changed;
+    let outcomes = [
+        ("Added", added),
+        ("Revised", revised),
+        ("Changed the description of", described),
+        ("Left unchanged", unchanged),
+    ];
+    for (outcome, names) in outcomes.iter().filter(|(_, names)| !names.is_empty()) {
+        say!(out, "{outcome} {}: {}.", counted(names.len(), "source", "sources"), some_of(names));
+    }
+    if outcomes.iter().all(|(_, names)| names.is_empty()) {
+        say!(out, "Nothing changed.");
+    }
+}
+
+pub fn list(context: &mut Context) -> Result<()> {
+    #[derive(serde::Serialize)]
+    struct Listing {
+        sources: Vec<warrant_ledger::SourceView>,
+    }
+    let listing = Listing { sources: context.project()?.sources()? };
+    context.out.reply(&listing, |out, Listing { sources }| {
+        if sources.is_empty() {
+            return say!(out, "No sources yet. Add some with `warrant source add FOLDER`.");
+        }
+        let columns: BTreeSet<_> =
+            sources.iter().flat_map(|source| source.attributes.keys()).collect();
+        let heading = ["source", "characters"].map(String::from).into_iter();
+        let mut rows = vec![heading.chain(columns.iter().map(|&column| column.clone())).collect()];
+        rows.extend(sources.iter().map(|source| {
+            let name =
+                format!("{}{}", source.name, if source.background { " (background)" } else { "" });
+            let cells = columns
+                .iter()
+                .map(|&column| source.attributes.get(column).cloned().unwrap_or_default());
+            [name, source.characters.to_string()].into_iter().chain(cells).collect()
+        }));
+        out.table("", &rows);
+    });
+    Ok(())
+}
+
+pub fn text(context: &mut Context, name: &str) -> Result<()> {
+    let (source, text) = context.project()?.source_text(name)?;
+    let mut reply = json!(source);
+    reply["text"] = text.as_str().into();
+    context.out.reply(&reply, |out, _| match std::io::stdout().is_terminal() {
+        true => text.lines().for_each(|line| out.line(inert(line))),
+        // A program gets the very characters that offsets count.
+        false => out.raw(&text),
+    });
+    Ok(())
+}
+
+pub fn remove(context: &mut Context, names: &[String]) -> Result<()> {
+    let project = context.project()?;
+    let removed = project.remove_sources(&context.actor()?, names)?;
+    context.out.reply(&json!({"removed": removed}), |out, _| {
+        say!(out, "Removed {}: {}.", counted(removed.len(), "source", "sources"), some_of(&removed));
+        say!(out, "Later runs will not read what was removed. Its text stays on the log, for the runs that did.");
+    });
+    tell_stale(&mut context.out, &project)
+}

@@ -1,0 +1,214 @@
+//! One project: its log, the views of it, and the means to write to it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+
+use futures::channel::oneshot;
+use futures::executor::block_on;
+use warrant_events::{Draft, LedgerCreated, Name, PersonEnrolled};
+use warrant_log::{Entry, Id, Subjects, VerifierKey};
+use warrant_method::record::Record;
+use warrant_projections::Views;
+use warrant_store::{SqliteStore, Store};
+
+use crate::sequencer::{Job, Sequencer, commit_in_groups};
+use crate::signing::{Signer, fresh_id};
+use crate::{Error, ErrorKind, Home, Result};
+
+const LOG: &str = "log.sqlite";
+const VIEWS: &str = "views.sqlite";
+
+/// The views and the key are opened only when needed, so that a damaged or keyless ledger can
+/// still be audited.
+pub struct Project {
+    pub(crate) folder: PathBuf,
+    pub(crate) store: Arc<dyn Store>,
+    home: Home,
+    views: Mutex<Option<Views>>,
+    writer: OnceLock<Result<Writer>>,
+}
+
+struct Writer {
+    signer: Arc<Signer>,
+    sequencer: Arc<Mutex<Sequencer>>,
+    queue: OnceLock<mpsc::Sender<Job>>,
+}
+
+/// The person who is acting. They are enrolled at their first event.
+#[derive(Debug, Clone)]
+pub struct Actor(String);
+
+impl Actor {
+    pub fn named(name: &str) -> Result<Self> {
+        let name = name.trim();
+        if (1..=200).contains(&name.chars().count()) && !name.contains(char::is_control) {
+            return Ok(Self(name.into()));
+        }
+        let message = "a person's name takes from 1 to 200 characters, on one line";
+        Err(ErrorKind::Invalid.with(message, "Give another with --as or WARRANT_ACTOR."))
+    }
+}
+
+/// What a decision came to, once its events are on the log.
+pub(crate) struct Decided<T> {
+    pub reply: T,
+    pub actor: Id,
+    /// The position of its first event.
+    pub position: u64,
+}
+
+impl Project {
+    /// Writes entry 0 of a new log in `folder`, and closes it again.
+    pub(crate) fn found(folder: &Path, name: &str, home: &Home) -> Result<()> {
+        let ledger = fresh_id()?;
+        let signer = Arc::new(Signer { ledger, key: home.create_key(ledger)? });
+        let created = LedgerCreated { key: signer.key.public() };
+        let draft = Draft::new(Subjects::default(), created, &Name { name: name.into() })?;
+        let batch = signer.sign(vec![draft], |draft| Ok((ledger, draft)))?;
+        let store = Arc::new(SqliteStore::create(folder.join(LOG))?);
+        let mut sequencer = Sequencer::new(store, signer, Views::in_memory()?);
+        sequencer.turn()?.commit(vec![batch])?.remove(0).map(drop)
+    }
+
+    pub(crate) fn open(folder: &Path, home: Home) -> Result<Self> {
+        let store = Arc::new(SqliteStore::open(folder.join(LOG))?);
+        Ok(Self {
+            folder: folder.into(),
+            store,
+            home,
+            views: Mutex::default(),
+            writer: OnceLock::new(),
+        })
+    }
+
+    /// The key that entry 0 names.
+    pub fn key(&self) -> Result<VerifierKey> {
+        self.identity().map(|(_, key)| key)
+    }
+
+    /// Where this machine keeps the private key.
+    pub fn key_path(&self) -> Result<PathBuf> {
+        self.home.key_path(self.identity()?.0)
+    }
+
+    /// Whether `path` is one of the files that keep the log, or this ledger's key.
+    pub fn holds(&self, path: &Path) -> bool {
+        let kept = [self.folder.parent().map(Path::to_owned), self.key_path().ok()];
+        let mut kept = kept.into_iter().flatten().flat_map(|kept| kept.canonicalize());
+        path.canonicalize().is_ok_and(|path| kept.any(|kept| path.starts_with(kept)))
+    }
+
+    /// The ledger's key by this machine's own copy of it, which a forged log cannot change.
+    pub fn trusted_key(&self) -> Option<VerifierKey> {
+        let (ledger, _) = self.identity().ok()?;
+        Some(VerifierKey::of_ledger(ledger, self.home.key(ledger).ok()??.public()))
+    }
+
+    fn identity(&self) -> Result<(Id, VerifierKey)> {
+        let first = block_on(self.store.read_at(vec![0]))?.remove(0);
+        let statement = Entry::parse(&first.leaf).map_err(Error::damaged)?.statement;
+        Ok((statement.ledger, VerifierKey::of_ledger(statement.ledger, statement.key)))
+    }
+
+    /// Makes every view again from the log, and gives the number of entries.
+    pub fn rebuild(&self) -> Result<u64> {
+        let path = self.folder.join(VIEWS);
+        let mut held = lock(&self.views);
+        *held = None;
+        let rebuilt = |mut views: Views| views.rebuild(&*self.store).map(|()| views);
+        let views = match Views::open(&path).and_then(rebuilt) {
+            Err(error) if error.is_damage() => Views::replace(&path).and_then(rebuilt)?,
+            views => views?,
+        };
+        Ok(held.insert(views).mark()?.map_or(0, |mark| mark.size))
+    }
+
+    /// Answers from views that hold everything written so far, as they stand at one moment.
+    pub(crate) fn read<T>(&self, query: impl FnOnce(&Views) -> Result<T>) -> Result<T> {
+        let mut held = lock(&self.views);
+        let level = |mut views: Views| views.catch_up(&*self.store).map(|()| views);
+        let opened = held.take().map_or_else(|| Views::open(&self.folder.join(VIEWS)), Ok);
+        let views = match opened.and_then(level) {
+            Err(error) if error.is_read_only() => Views::in_memory().and_then(level)?,
+            views => views?,
+        };
+        held.insert(views).at_one_moment(query)?
+    }
+
+    /// Views for a run to keep, which hold all that it has been told is written.
+    pub(crate) fn own_views(&self) -> Result<Views> {
+        Ok(Views::open(&self.folder.join(VIEWS))?)
+    }
+
+    /// Appends what `decide` drafts, all or nothing, with no other write between its reading and that.
+    pub(crate) fn decide<T>(
+        &self,
+        actor: &Actor,
+        decide: impl FnOnce(&Views, &mut Vec<Draft>) -> Result<T>,
+    ) -> Result<Decided<T>> {
+        let Writer { signer, sequencer, .. } = self.writer()?;
+        let mut sequencer = lock(sequencer);
+        let turn = sequencer.turn()?;
+        let mut drafts = Vec::new();
+        let reply = decide(turn.views(), &mut drafts)?;
+
+        let mut events = Vec::with_capacity(drafts.len() + 1);
+        let known = turn.views().person_named(&actor.0)?;
+        let person = known.map_or_else(fresh_id, Ok)?;
+        if known.is_none() && !drafts.is_empty() {
+            let subjects = Subjects { person: Some(person), ..Subjects::default() };
+            let name = Name { name: actor.0.clone() };
+            events.push((signer.ledger, Draft::new(subjects, PersonEnrolled {}, &name)?));
+        }
+        let enrolments = events.len() as u64;
+        events.extend(drafts.into_iter().map(|draft| (person, draft)));
+        let first = turn.commit(vec![signer.sign(events, Ok)?])?.remove(0)?;
+        Ok(Decided { reply, actor: person, position: first + enrolments })
+    }
+
+    /// Signs a run's records off this thread, and appends them with whatever else is waiting.
+    pub(crate) async fn submit(
+        &self,
+        (actor, run, source): (Id, Id, Option<Id>),
+        records: Vec<Record>,
+    ) -> Result<u64> {
+        let writer = self.writer()?;
+        let queue = writer.queue.get_or_init(|| {
+            let ((queue, jobs), sequencer) = (mpsc::channel(), writer.sequencer.clone());
+            std::thread::spawn(move || commit_in_groups(&sequencer, &jobs));
+            queue
+        });
+        let (signer, queue, (reply, position)) =
+            (writer.signer.clone(), queue.clone(), oneshot::channel());
+        rayon::spawn_fifo(move || {
+            match signer.sign(records, |record| Ok((actor, Draft::of_record(run, source, record)?)))
+            {
+                Ok(batch) => drop(queue.send((batch, reply))),
+                Err(error) => drop(reply.send(Err(error))),
+            }
+        });
+        position.await.map_err(|_| Error::damaged("the thread that writes the log has stopped"))?
+    }
+
+    fn writer(&self) -> Result<&Writer> {
+        self.writer.get_or_init(|| self.open_writer()).as_ref().map_err(Clone::clone)
+    }
+
+    fn open_writer(&self) -> Result<Writer> {
+        let (ledger, _) = self.identity()?;
+        let Some(key) = self.home.key(ledger)? else {
+            return Err(ErrorKind::Unavailable.with(
+                format!("this ledger's private key is not at {}", self.key_path()?.display()),
+                "Copy it there, or set WARRANT_HOME to where it is. Reading, exporting and auditing need no key.",
+            ));
+        };
+        let signer = Arc::new(Signer { ledger, key });
+        let sequencer = Sequencer::new(self.store.clone(), signer.clone(), self.own_views()?);
+        Ok(Writer { signer, sequencer: Arc::new(Mutex::new(sequencer)), queue: OnceLock::new() })
+    }
+}
+
+/// A panic elsewhere leaves nothing half done here: the log and the views change by transactions.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

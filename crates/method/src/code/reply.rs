@@ -1,0 +1,71 @@
+//! Reads the rows out of a model's reply.
+
+use serde_json::Value;
+
+use super::fields::as_cell;
+use super::prompt::Chunk;
+use super::{Offer, Prompting, check_fields};
+use crate::language::CodeSpec;
+
+/// The rows of a reply, or `None` if it is not what was asked for.
+pub(super) fn rows(reply: &str) -> Option<Vec<Value>> {
+    // The reply as it stands comes first, since a quote may itself hold a tag or a fence.
+    let answer = serde_json::from_str(reply).ok().or_else(|| {
+        let after_thinking = match reply.split_once("</think>") {
+            Some((_, answer)) => answer,
+            None if reply.contains("<think>") => return None,
+            None => reply,
+        };
+        let start = after_thinking.find('{')?;
+        serde_json::from_str(after_thinking.get(start..=after_thinking.rfind('}')?)?).ok()
+    })?;
+    let list = match answer {
+        Value::Object(mut object) => object.remove("quotes")?,
+        bare => bare,
+    };
+    match list {
+        Value::Array(rows) => Some(rows),
+        _ => None,
+    }
+}
+
+pub(super) fn offer(row: &Value, spec: &CodeSpec, prompting: &Prompting, chunk: &Chunk) -> Offer {
+    let quote = row.as_str().or(row["quote"].as_str()).unwrap_or_default();
+    let segment =
+        chunk.segments.iter().find(|(number, _)| row["segment"].as_u64() == Some(*number));
+    Offer {
+        quote: prompting.without_markers(quote),
+        start: None,
+        near: segment.map(|(_, span)| *span),
+        checked: check_fields(&spec.columns, |name| as_cell(&row[name])),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_draft_in_a_thinking_block_is_not_the_answer() {
+        let reply = "<think>Maybe {\"quotes\":[\"fees rose\"]}? No.</think>\n\
+                     ```json\n{\"quotes\":[\"fees fell\"]}\n```";
+        assert_eq!(rows(reply), Some(vec![json!("fees fell")]));
+        assert_eq!(rows("<think>Maybe {\"quotes\":[\"fees rose\"]}"), None);
+    }
+
+    #[test]
+    fn a_tag_inside_a_quote_is_text() {
+        let reply = r#"{"quotes":["it printed </think> twice"]}"#;
+        assert_eq!(rows(reply), Some(vec![json!("it printed </think> twice")]));
+    }
+
+    #[test]
+    fn anything_but_a_list_of_rows_is_unreadable() {
+        for reply in ["", "None found.", "{}", "} {", r#"{"quotes":null}"#, r#"{"quotes":["we wal"#]
+        {
+            assert_eq!(rows(reply), None, "{reply}");
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Drives the built `warrant` as its users do. A test that writes a ledger ends by auditing it.
+
+mod sandbox;
+mod story;
