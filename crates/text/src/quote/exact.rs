@@ -9,8 +9,9 @@ use crate::bounds::is_bound;
 use crate::{Passage, Span};
 
 /// A finder for a needle this short costs next to nothing to build. One for the whole needle is
-/// built only if its head turns up without the rest.
-const HEAD_BYTES: usize = 24;
+/// built only if its head keeps turning up without the rest.
+const HEAD_BYTES: usize = 16;
+const MAX_FALSE_HEADS: usize = 8;
 
 pub(super) fn find(passage: &Passage, quote: &str, max_places: usize) -> Vec<Match> {
     let text = passage.text();
@@ -34,13 +35,17 @@ pub(super) fn at(start: u32, length: u32) -> Match {
 pub(super) fn occurrences<'a>(text: &'a str, needle: &'a str) -> impl Iterator<Item = usize> + 'a {
     let (text, needle) = (text.as_bytes(), needle.as_bytes());
     let mut finder = Finder::new(&needle[..needle.len().min(HEAD_BYTES)]);
+    let mut false_heads = 0;
     let mut find = move |text: &[u8]| {
-        let at = finder.find(text)?;
-        if finder.needle().len() == needle.len() || text[at..].starts_with(needle) {
-            return Some(at);
+        let mut at = finder.find(text)?;
+        while finder.needle().len() < needle.len() && !text[at..].starts_with(needle) {
+            false_heads += 1;
+            if false_heads == MAX_FALSE_HEADS {
+                finder = Finder::new(needle);
+            }
+            at += 1 + finder.find(&text[at + 1..])?;
         }
-        finder = Finder::new(needle);
-        Some(at + finder.find(&text[at..])?)
+        Some(at)
     };
     let mut period = None;
     std::iter::successors(find(text), move |&last| {
