@@ -100,7 +100,7 @@ impl<'a, W: World> Pass<'a, W> {
         let (mut next, mut held, mut halt) = (0, 0, None);
         loop {
             // A replay goes on past a gap, since later sources may have been recorded.
-            while matches!(halt, None | Some(Halt::Unrecorded))
+            while matches!(halt, None | Some(Halt::Unrecorded | Halt::Withheld(_)))
                 && next < sources.len()
                 && (held == 0 || held + weight(next) <= WINDOW)
             {
