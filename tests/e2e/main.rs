@@ -2,3 +2,6 @@
 
 mod sandbox;
 mod story;
+mod answers;
+mod corpora;
+mod projects;

@@ -20,6 +20,9 @@ fn the_demo_leaves_a_stale_answer_that_a_second_run_supersedes() {
     sandbox.ok(&["accept", "last/verdict"]);
 
     let answers = &sandbox.audit()["questions"][0]["answers"];
-    assert_eq!((&answers[0]["state"], &answers[1]["state"]), (&json!("superseded"), &json!("standing")));
+    assert_eq!(
+        (&answers[0]["state"], &answers[1]["state"]),
+        (&json!("superseded"), &json!("standing"))
+    );
     assert_eq!(answers[1]["stale"], json!([]));
 }

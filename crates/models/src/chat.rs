@@ -1,5 +1,6 @@
 //! OpenAI's chat completions: how a request is spelled, and what each response comes to.
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use warrant_method::asking::{Ending, Request, Usage};
 
@@ -9,7 +10,7 @@ pub(crate) const CAP: &str = "max_tokens";
 pub(crate) const NEWER_CAP: &str = "max_completion_tokens";
 
 pub(crate) fn request_body(request: &Request, model: &str, cap: &str) -> String {
-    json!({
+    let body = json!({
         "model": model,
         "messages": [
             {"role": "system", "content": request.system},
@@ -22,8 +23,25 @@ pub(crate) fn request_body(request: &Request, model: &str, cap: &str) -> String 
         "temperature": 0,
         "stream": false,
         cap: request.max_output_tokens,
-    })
-    .to_string()
+    });
+    serde_json::to_string(&InWritingOrder(&body, &[])).expect("a JSON value")
+}
+
+/// A server makes the model write an object's fields in the order of the schema's `properties`, and
+/// a `Value` sorts them. This puts them in the order of `required`, which is the second field.
+struct InWritingOrder<'a>(&'a Value, &'a [Value]);
+
+impl Serialize for InWritingOrder<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Self(Value::Object(object), order) = self else { return self.0.serialize(to) };
+        let required =
+            object.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let mut entries: Vec<_> = object.iter().collect();
+        entries.sort_by_key(|(key, _)| order.iter().position(|name| name == *key));
+        to.collect_map(entries.into_iter().map(|(key, value)| {
+            (key, InWritingOrder(value, if key == "properties" { required } else { &[] }))
+        }))
+    }
 }
 
 pub(crate) enum Outcome {

@@ -268,9 +268,9 @@ fn an_address_is_completed_and_known_for_loopback() {
 }
 
 #[tokio::test]
-#[ignore = "needs llama.cpp at WARRANT_LOCAL_URL, with a context of at most 32,768 tokens"]
+#[ignore = "needs llama.cpp at WARRANT_TEST_MODEL_URL, with a context of at most 32,768 tokens"]
 async fn a_real_server_follows_the_schema_and_reports_its_limits() {
-    let client = Client::from_env();
+    let client = Client::local(&std::env::var("WARRANT_TEST_MODEL_URL").unwrap());
     let reply = client.ask(&request()).await.reply;
     assert_eq!(reply.ending, Ending::Complete, "{}", reply.text);
     assert!(serde_json::from_str::<Value>(&reply.text).unwrap()["quote"].is_string());
@@ -279,4 +279,11 @@ async fn a_real_server_follows_the_schema_and_reports_its_limits() {
     assert_eq!((capped.ending, capped.usage.output_tokens), (Ending::Truncated, 2));
     let long = client.ask(&Request { user: "word ".repeat(40_000), ..request() }).await.reply;
     assert_eq!(long.ending, Ending::Rejected, "{}", long.text);
+}
+
+#[test]
+fn a_schema_lists_its_properties_in_the_order_that_they_are_required() {
+    let schema = json!({"properties": {"code": {}, "quote": {}}, "required": ["quote", "code"]});
+    let body = crate::chat::request_body(&Request { schema, ..request() }, "chat", "max_tokens");
+    assert!(body.contains(r#""properties":{"quote":{},"code":{}}"#), "{body}");
 }
