@@ -179,20 +179,22 @@ pub(crate) fn push_folded(out: &mut String, text: &str) {
         out[from..].make_ascii_lowercase();
         return;
     }
-    let normal = NFKC.normalize(text);
+    // Latin-1's letters are normal however they are folded, which spares German and French.
+    let is_latin = text.chars().all(|c| c.is_ascii() || matches!(c, 'À'..='ÿ'));
+    let normal = if is_latin { text.into() } else { NFKC.normalize(text) };
     for c in normal.chars() {
         match c {
             _ if c.is_ascii() => out.push(c.to_ascii_lowercase()),
             // Lower-casing the Turkish İ leaves this dot behind.
             '\u{307}' if out[from..].ends_with('i') => {}
             'İ' => out.push('i'),
-            'ẞ' => out.push_str("ss"),
+            'ß' | 'ẞ' => out.push_str("ss"),
             _ if is_optional(c) => {}
             // Going through upper case unites ß with ss, ς with σ and ı with i.
             _ => out.extend(c.to_uppercase().flat_map(char::to_lowercase)),
         }
     }
-    if out[from..] != *normal && !NFKC.is_normalized(&out[from..]) {
+    if !is_latin && out[from..] != *normal && !NFKC.is_normalized(&out[from..]) {
         let composed = NFKC.normalize(&out[from..]).into_owned();
         out.replace_range(from.., &composed);
     }
