@@ -1,9 +1,8 @@
 //! Turns what a scan found into a report.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use warrant_events::read_body;
-use warrant_log::Id;
 use warrant_method::account::counted;
 use warrant_method::product::Product;
 use warrant_method::record::ResultProduced;
@@ -20,7 +19,7 @@ pub(crate) fn conclude(
     scanned: Result<Scanned, Fault>,
     key_trusted: bool,
 ) -> Report {
-    let mut questions = std::mem::take(&mut history.questions);
+    let mut questions = std::mem::take(&mut history.story.questions);
     let mut unchecked = Vec::new();
     let checked = scanned.and_then(|scanned| {
         match history.focus {
@@ -60,10 +59,10 @@ pub(crate) fn conclude(
         key: checked.as_ref().ok().map(|scanned| scanned.key.to_string()),
         root: checked.as_ref().ok().map(|scanned| scanned.head.root),
         failure: checked.err().map(|fault| failure(&history, fault)),
-        project: history.project,
+        project: history.story.project,
         key_trusted,
         entries,
-        sources: history.source_counts,
+        sources: history.story.sources,
         questions,
         proves: if outcome == Outcome::Verified {
             report::proves(entries, whole_log)
@@ -101,10 +100,12 @@ fn lacking_for(
 }
 
 fn mark_verified(question: &mut QuestionStory) {
+    let results = question.runs.iter().flat_map(|run| run.results.iter().map(|it| (run.run, it)));
+    let replayed: HashSet<_> =
+        results.filter(|(_, it)| it.replayed).map(|(run, it)| (run, &it.name)).collect();
     for answer in &mut question.answers {
-        let run = question.runs.iter().find(|run| run.run == answer.run);
-        let mut results = run.into_iter().flat_map(|run| &run.results);
-        answer.verified = results.any(|r| r.replayed && Some(&r.name) == answer.name.as_ref());
+        answer.verified =
+            answer.name.as_ref().is_some_and(|name| replayed.contains(&(answer.run, name)));
     }
 }
 
@@ -125,21 +126,31 @@ fn staleness(history: &History, answer: &AnswerStory) -> Result<Vec<String>, Fau
     let (workflow, plan) = (&registered.method.workflow, &registered.plan);
     let footing = Footing::of(workflow, plan, answer.step.into(), |step| samples.get(&step));
     let library = &history.library;
-    let reason = |id: Id| {
-        let then = library.source_at(id, run.trail.started).ok()?;
-        footing.reason(then, library.source_at(id, u64::MAX).ok()?)
-    };
-    let mut reasons: Vec<_> = library.ids().filter_map(reason).collect();
-    reasons.sort();
-    Ok(reasons.iter().map(ToString::to_string).collect())
+    let (mut changes, mut unseen) = (Vec::new(), Vec::new());
+    for id in library.ids() {
+        match (library.source_at(id, run.trail.started), library.source_at(id, u64::MAX)) {
+            (Ok(then), Ok(now)) => changes.extend(footing.reason(then, now)),
+            // Or withholding an edit would make a stale answer look fresh.
+            (_, Err(position)) if position > run.trail.started => unseen.push((position, id)),
+            _ => {}
+        }
+    }
+    changes.sort();
+    unseen.sort();
+    let unseen = unseen.into_iter().map(|(position, id)| {
+        let name = library.label(id);
+        format!("source {name} may have changed (the body of entry {position} is missing)")
+    });
+    Ok(changes.iter().map(ToString::to_string).chain(unseen).collect())
 }
 
 fn failure(history: &History, fault: Fault) -> Failure {
     let about = fault.event.map(|event| {
-        let source = event.subjects.source.map(|id| {
-            let name = history.library.name(id);
-            format!(" for source {}", name.map_or_else(|| id.short(), str::to_owned))
-        });
+        let source =
+            event.subjects.source.map(|id| match (history.library.name(id), &event.claimed_name) {
+                (None, Some(name)) => format!(" for source {name}, as its body names it"),
+                _ => format!(" for source {}", history.library.label(id)),
+            });
         let run = event.subjects.run.map(|id| format!(" in run {}", id.short()));
         format!("{}{}{}", event.kind, source.unwrap_or_default(), run.unwrap_or_default())
     });

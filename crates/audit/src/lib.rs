@@ -9,10 +9,13 @@ mod conclude;
 mod decode;
 mod history;
 mod library;
+mod registry;
 mod replay;
 pub mod report;
 pub mod scan;
 mod spool;
+mod story;
+mod trail;
 
 use warrant_log::{Id, VerifierKey};
 

@@ -23,24 +23,25 @@ enum State {
 }
 
 impl Library {
-    /// `source` is `None` where the entry's body is withheld.
+    /// `text` is `None` where the entry's body is withheld.
     pub fn give_text(
         &mut self,
         id: Id,
         position: u64,
-        source: Option<Source>,
-        text: Place,
+        text: Option<(Source, Place)>,
     ) -> Result<(), &'static str> {
-        if let Some(source) = &source {
-            if self.name(id).is_some_and(|name| name != source.name) {
-                return Err("it gives a source another name, which would change its lot in a draw");
-            }
-            if *self.ids_by_name.entry(source.name.clone()).or_insert(id) != id {
-                return Err("it gives a source the name of another");
-            }
+        let Some((source, place)) = text else {
+            self.enter(id, position, State::Withheld(position));
+            return Ok(());
+        };
+        if self.name(id).is_some_and(|name| name != source.name) {
+            return Err("it gives a source another name, which would change its lot in a draw");
         }
-        self.texts.insert(position, text);
-        self.enter(id, position, source.map_or(State::Withheld(position), State::Present));
+        if *self.ids_by_name.entry(source.name.clone()).or_insert(id) != id {
+            return Err("it gives a source the name of another");
+        }
+        self.texts.insert(position, place);
+        self.enter(id, position, State::Present(source));
         Ok(())
     }
 
@@ -49,6 +50,7 @@ impl Library {
             (Some(State::Present(source)), Some((attributes, background))) => {
                 State::Present(Source { attributes, background, ..source.clone() })
             }
+            (Some(State::Withheld(earlier)), Some(_)) => State::Withheld(*earlier),
             _ => State::Withheld(position),
         };
         self.enter(id, position, state);
@@ -86,6 +88,11 @@ impl Library {
 
     pub fn ids(&self) -> impl Iterator<Item = Id> {
         self.lives.keys().copied()
+    }
+
+    /// The source's name, or the start of its id if every body that names it is missing.
+    pub fn label(&self, id: Id) -> String {
+        self.name(id).map_or_else(|| id.short(), str::to_owned)
     }
 
     pub fn name(&self, id: Id) -> Option<&str> {

@@ -1,14 +1,14 @@
 //! Runs the interpreter on what the log holds of one run, and on nothing else.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use futures::executor::block_on;
 use warrant_events::{SourceAdded, read_body};
 use warrant_log::Id;
 use warrant_method::account::account;
 use warrant_method::asking::{Reply, Request};
-use warrant_method::check::Plan;
+use warrant_method::check::{self, Plan};
 use warrant_method::corpus::Source;
 use warrant_method::interpreter::Interpreter;
 use warrant_method::method::Method;
@@ -20,36 +20,7 @@ use crate::library::Library;
 use crate::report::ResultStory;
 use crate::scan::Fault;
 use crate::spool::{Line, Place, Spool};
-
-/// Where a run's entries lie.
-#[derive(Default)]
-pub(crate) struct Trail {
-    pub started: u64,
-    /// The position of the entry that says that a step was refused, and that step.
-    pub refused: Option<(u64, StepIndex)>,
-    pub results: BTreeMap<StepIndex, (u64, Place)>,
-    records: HashMap<(StepIndex, Option<Id>), Stretches>,
-}
-
-struct Stretches {
-    first_position: u64,
-    places: Vec<Place>,
-}
-
-impl Trail {
-    pub fn starting_at(started: u64) -> Self {
-        Self { started, ..Self::default() }
-    }
-
-    pub fn note(&mut self, step: StepIndex, source: Option<Id>, position: u64, place: Place) {
-        let first = || Stretches { first_position: position, places: Vec::new() };
-        let places = &mut self.records.entry((step, source)).or_insert_with(first).places;
-        match places.last_mut() {
-            Some(last) if last.end == place.start => last.end = place.end,
-            _ => places.push(place),
-        }
-    }
-}
+use crate::trail::Trail;
 
 /// What a replay may read, besides its own trail.
 pub(crate) struct Evidence<'a> {
@@ -62,18 +33,24 @@ pub(crate) struct Evidence<'a> {
 /// Replays `steps`, which are in the plan's order, and tells what came of each that has a result.
 pub(crate) fn replay(
     evidence: &Evidence,
-    trail: &mut Trail,
+    trail: &Trail,
     (method, plan): (&Method, &Plan),
     steps: &[usize],
 ) -> Result<Vec<ResultStory>, Fault> {
-    let records = RefCell::new(std::mem::take(&mut trail.records));
-    let world = Replay { evidence, records, broken: RefCell::new(None) };
+    let world = Replay { evidence, trail, broken: RefCell::new(None) };
     let (corpus, unseen_source) = match evidence.library.corpus_at(trail.started) {
         Ok(corpus) => (corpus, None),
         Err(withheld) => (Default::default(), Some(withheld)),
     };
+    // A column that no source has would count as a zero, and a zero can earn a verdict.
+    if unseen_source.is_none()
+        && let Some(problem) = check::against(&method.workflow, plan, &corpus).first()
+    {
+        let problem = format!("its method may not run on these sources: {}", problem.message);
+        return Err(Fault::at(trail.started, problem));
+    }
     let mut interpreter = Interpreter::new(method, plan, &corpus, &world);
-    let name = |id| evidence.library.name(id).map_or_else(|| id.to_string(), str::to_owned);
+    let name = |id| evidence.library.label(id);
     let mut lacking: HashMap<usize, u64> = HashMap::new();
     let mut stories = Vec::new();
     for &index in steps {
@@ -105,7 +82,7 @@ pub(crate) fn replay(
                 return fault(position, "the log calls it refused, and the method does not refuse");
             }
         }
-        if let Some(position) = world.unread(at).filter(|_| !lacking.contains_key(&index)) {
+        if let Some(position) = trail.never_recalled(at).filter(|_| !lacking.contains_key(&index)) {
             return fault(position, "this entry is about a source that the step does not read");
         }
         let product = interpreter.product(index);
@@ -128,18 +105,11 @@ pub(crate) fn replay(
 
 struct Replay<'a> {
     evidence: &'a Evidence<'a>,
-    /// Each is taken out when it is asked for, so what is left was never called for.
-    records: RefCell<HashMap<(StepIndex, Option<Id>), Stretches>>,
+    trail: &'a Trail,
     broken: RefCell<Option<Fault>>,
 }
 
 impl Replay<'_> {
-    fn unread(&self, step: StepIndex) -> Option<u64> {
-        let records = self.records.borrow();
-        let left = records.iter().filter(|((of_step, _), _)| *of_step == step);
-        left.map(|(_, stretches)| stretches.first_position).min()
-    }
-
     /// Passes each entry at `place` to `take`, with its body.
     fn read<T>(
         &self,
@@ -179,9 +149,8 @@ impl World for Replay<'_> {
     }
 
     async fn recall(&self, step: StepIndex, source: Option<Id>) -> Result<Vec<Recorded>, Halt> {
-        let stretches = self.records.borrow_mut().remove(&(step, source));
         let mut recorded = Vec::new();
-        for place in stretches.iter().flat_map(|stretches| &stretches.places) {
+        for place in self.trail.recall(step, source) {
             recorded.extend(self.records_at(place)?);
         }
         Ok(recorded)

@@ -1,5 +1,7 @@
 //! What an audit found, for people and for programs.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use warrant_log::{Hash, Id};
 
@@ -85,8 +87,8 @@ pub struct RunStory {
     /// `finished`, `refused` or `unfinished`.
     pub status: &'static str,
     pub calls: CallCounts,
-    /// Who closed a step whose rows came from outside.
-    pub supplied_by: Vec<String>,
+    /// Who gave rows to a supplied step, or closed it.
+    pub supplied_by: BTreeSet<String>,
     /// In the order of the steps. Empty for a run that the audit was asked to pass over.
     pub results: Vec<ResultStory>,
 }
@@ -152,7 +154,9 @@ pub(crate) fn does_not_prove(entries: u64) -> Vec<String> {
         "The dates, which rest on the ledger's own clock, or the names, which rest on its word."
             .into(),
         format!("That nothing followed these {entries} entries, or that no other log was kept."),
-        "That a model really gave the recorded replies, or that the sources are genuine.".into(),
+        "That a model really gave the recorded replies, that supplied rows are all that their \
+         supplier gave, or that the sources are genuine."
+            .into(),
         "That nobody read the sources, or tried other methods or seeds elsewhere, first.".into(),
     ]
 }

@@ -70,6 +70,19 @@ pub struct Turn {
 }
 
 impl Document {
+    /// Holds it to the rules on which a replay relies, and that its types cannot state.
+    pub fn check(&self) -> Result<(), &'static str> {
+        if self.name.is_empty() {
+            return Err("it gives a source no name");
+        }
+        let Some(last) = self.turns.last() else { return Ok(()) };
+        let in_order = self.turns.iter().flat_map(|turn| [turn.start, turn.end]).is_sorted();
+        if in_order && last.end as usize <= self.text.chars().count() {
+            return Ok(());
+        }
+        Err("its turns overlap, are out of order or lie outside its text")
+    }
+
     /// The source as it stands once the event at `revision` has given it this text.
     pub fn as_source(&self, id: Id, background: bool, revision: u64) -> Source {
         Source {

@@ -3,7 +3,9 @@
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
-use warrant_log::{Entry, Subjects};
+use warrant_log::{Body, Entry, Subjects};
+
+const MAX_NAME_CHARACTERS: usize = 255;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
@@ -11,7 +13,7 @@ pub struct Fault {
     pub position: Option<u64>,
     /// In plain words, for a person.
     pub problem: String,
-    /// What the entry is about, when its signed statement holds and its body does not.
+    /// What the entry is about, when its signed statement holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event: Option<Box<FaultyEvent>>,
 }
@@ -21,6 +23,8 @@ pub struct FaultyEvent {
     #[serde(rename = "type")]
     pub kind: String,
     pub subjects: Subjects,
+    /// The `name` in the body at fault, for which nothing vouches.
+    pub claimed_name: Option<String>,
 }
 
 impl Fault {
@@ -34,9 +38,26 @@ impl Fault {
 
     /// A fault at this entry that also says what the entry is about.
     pub fn in_event(entry: &Entry<'_>, problem: impl Display) -> Self {
-        let (kind, subjects) = (entry.statement.kind.to_string(), entry.statement.subjects);
-        let event = Some(Box::new(FaultyEvent { kind, subjects }));
-        Self { event, ..Self::at(entry.position, problem) }
+        Self::at(entry.position, problem).about(&entry.statement.kind, entry.statement.subjects)
+    }
+
+    pub(crate) fn about(self, kind: &str, subjects: Subjects) -> Self {
+        let event = FaultyEvent { kind: kind.into(), subjects, claimed_name: None };
+        Self { event: Some(Box::new(event)), ..self }
+    }
+
+    /// A source's first body is the only place that names it, even when that body is at fault.
+    pub(crate) fn with_name_from(mut self, body: Option<&Body>) -> Self {
+        #[derive(Deserialize)]
+        struct Named {
+            name: String,
+        }
+        if let Some((event, body)) = self.event.as_mut().zip(body) {
+            let named = serde_json::from_str::<Named>(&body.json).ok();
+            event.claimed_name =
+                named.map(|it| it.name.chars().take(MAX_NAME_CHARACTERS).collect());
+        }
+        self
     }
 
     pub(crate) fn wrong_size(covered: u64, held: u64) -> Self {

@@ -68,7 +68,10 @@ impl Page {
             let body = raw.body.as_ref().map(|body| check_body(entry, body)).transpose();
             match body.and_then(|body| decode(&Verified { entry, body, leaf_hash })) {
                 Ok(decoded) => checked.entries.push((leaf_hash, decoded)),
-                Err(fault) => return Checked { fault: Some(fault), ..checked },
+                Err(fault) => {
+                    let fault = Some(fault.with_name_from(raw.body.as_ref()));
+                    return Checked { fault, ..checked };
+                }
             }
             checked.bodies_missing += u64::from(raw.body.is_none());
         }

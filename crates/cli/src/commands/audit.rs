@@ -153,7 +153,8 @@ fn tell_run(out: &mut Output, run: &RunStory) {
     let made = counted(run.calls.made, "call", "calls");
     say!(out, "    The run is {}, with {made} made and {} reused.", run.status, run.calls.reused);
     if !run.supplied_by.is_empty() {
-        say!(out, "    Rows made outside warrant were supplied by {}.", run.supplied_by.join(", "));
+        let suppliers = some_of(&Vec::from_iter(run.supplied_by.iter().cloned()));
+        say!(out, "    Rows made outside warrant were supplied by {suppliers}.");
     }
     for result in &run.results {
         let checked = match result.lacks_body {
