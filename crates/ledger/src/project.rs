@@ -1,5 +1,6 @@
 //! One project: its log, the views of it, and the means to write to it.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
@@ -17,6 +18,7 @@ use crate::{Error, ErrorKind, Home, Result};
 
 const LOG: &str = "log.sqlite";
 const VIEWS: &str = "views.sqlite";
+const OPENING_VIEWS: &str = "views.lock";
 
 /// The views and the key are opened only when needed, so that a damaged or keyless ledger can
 /// still be audited.
@@ -112,12 +114,11 @@ impl Project {
 
     /// Makes every view again from the log, and gives the number of entries.
     pub fn rebuild(&self) -> Result<u64> {
-        let path = self.folder.join(VIEWS);
         let mut held = lock(&self.views);
         *held = None;
         let rebuilt = |mut views: Views| views.rebuild(&*self.store).map(|()| views);
-        let views = match Views::open(&path).and_then(rebuilt) {
-            Err(error) if error.is_damage() => Views::replace(&path).and_then(rebuilt)?,
+        let views = match self.open_views(Views::open).and_then(rebuilt) {
+            Err(error) if error.is_damage() => self.open_views(Views::replace).and_then(rebuilt)?,
             views => views?,
         };
         Ok(held.insert(views).mark()?.map_or(0, |mark| mark.size))
@@ -127,7 +128,7 @@ impl Project {
     pub(crate) fn read<T>(&self, query: impl FnOnce(&Views) -> Result<T>) -> Result<T> {
         let mut held = lock(&self.views);
         let level = |mut views: Views| views.catch_up(&*self.store).map(|()| views);
-        let opened = held.take().map_or_else(|| Views::open(&self.folder.join(VIEWS)), Ok);
+        let opened = held.take().map_or_else(|| self.open_views(Views::open), Ok);
         let views = match opened.and_then(level) {
             Err(error) if error.is_read_only() => Views::in_memory().and_then(level)?,
             views => views?,
@@ -135,9 +136,20 @@ impl Project {
         held.insert(views).at_one_moment(query)?
     }
 
-    /// Views for a run to keep, which hold all that it has been told is written.
+    /// Views for the caller to keep, which hold everything written so far.
     pub(crate) fn own_views(&self) -> Result<Views> {
-        Ok(Views::open(&self.folder.join(VIEWS))?)
+        let mut views = self.open_views(Views::open)?;
+        views.catch_up(&*self.store)?;
+        Ok(views)
+    }
+
+    /// One process at a time: SQLite does not wait for another that is setting up the same new
+    /// file, and two that replace a spoilt one could each delete the other's.
+    fn open_views<T>(&self, open: impl FnOnce(&Path) -> T) -> T {
+        // A folder that cannot be written to has no such race.
+        let _alone =
+            File::create(self.folder.join(OPENING_VIEWS)).inspect(|file| drop(file.lock()));
+        open(&self.folder.join(VIEWS))
     }
 
     /// Appends what `decide` drafts, all or nothing, with no other write between its reading and that.
@@ -203,7 +215,8 @@ impl Project {
             ));
         };
         let signer = Arc::new(Signer { ledger, key });
-        let sequencer = Sequencer::new(self.store.clone(), signer.clone(), self.own_views()?);
+        let views = self.open_views(Views::open)?;
+        let sequencer = Sequencer::new(self.store.clone(), signer.clone(), views);
         Ok(Writer { signer, sequencer: Arc::new(Mutex::new(sequencer)), queue: OnceLock::new() })
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps two processes from working on one run. The system frees a lease when its holder dies.
 
 use std::fs::{File, TryLockError};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use warrant_events::Explanation;
 use warrant_log::Id;
@@ -21,10 +21,14 @@ impl Lease {
         let failed = |error| Error::io("lock", &path, error);
         std::fs::create_dir_all(project.folder.join("leases")).map_err(failed)?;
         let file = File::create(&path).map_err(failed)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self { run, _file: file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(failed(error)),
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Self { run, _file: file })),
+                Err(TryLockError::WouldBlock) if is_held(&path) => return Ok(None),
+                // Someone is only looking, which must not turn a resumption into a new run.
+                Err(TryLockError::WouldBlock) => std::thread::yield_now(),
+                Err(TryLockError::Error(error)) => return Err(failed(error)),
+            }
         }
     }
 
@@ -37,9 +41,12 @@ impl Lease {
 impl Project {
     /// A run whose process died could record no stop, and is told by its free lease.
     pub(crate) fn as_it_stands(&self, run: Run) -> Run {
-        let held =
-            || File::open(path(self, run.id)).is_ok_and(|file| file.try_lock_shared().is_err());
-        if run.status != Status::Running || held() {
+        // `run` was read a moment ago, and its process may have ended in good order since.
+        let has_ended = || {
+            let now = self.own_views().ok().and_then(|views| views.run(run.id).ok()?);
+            now.is_some_and(|now| now.status != Status::Running)
+        };
+        if run.status != Status::Running || is_held(&path(self, run.id)) || has_ended() {
             return run;
         }
         Run { status: Status::Stopped, explanation: interrupted(), ..run }
@@ -51,6 +58,10 @@ pub(super) fn interrupted() -> Explanation {
         message: "The run was interrupted.".into(),
         help: "Run the workflow again to go on from where it stopped.".into(),
     }
+}
+
+fn is_held(lease: &Path) -> bool {
+    File::open(lease).is_ok_and(|file| file.try_lock_shared().is_err())
 }
 
 fn path(project: &Project, run: Id) -> PathBuf {

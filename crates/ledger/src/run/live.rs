@@ -1,10 +1,11 @@
 //! The interpreter's world during a run: the log first, and then models and suppliers.
 
 use std::cell::{Cell, RefCell};
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use futures::future::{Either, select};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use warrant_events::{Explanation, StopCause};
 use warrant_log::{Hash, Id, canonical};
@@ -14,17 +15,17 @@ use warrant_method::corpus::Source;
 use warrant_method::language::Workflow;
 use warrant_method::record::{Declared, Record, Recorded, StepClosed, StepIndex};
 use warrant_method::world::{Halt, World};
-use warrant_models::{Client, backoff};
+use warrant_models::{Attempt, Client, backoff};
 use warrant_projections::Views;
 
+use super::lease::interrupted;
+use super::pacing::Pacing;
 use super::supply::Supplies;
 use crate::{Error, Project, Result};
 
 const CALLS_IN_FLIGHT: usize = 6;
 /// Records that wait for the log. More would only hold memory, since every core is busy by then.
 const RECORDS_IN_FLIGHT: u32 = 32_768;
-/// A server that has asked for this many pauses, with no reply between, is taken to be unavailable.
-const THROTTLES_IN_A_ROW: u32 = 8 * CALLS_IN_FLIGHT as u32;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Progress<'a> {
@@ -52,6 +53,16 @@ pub(super) enum Stop {
     Fault(Error),
 }
 
+/// How far a sitting is from its end. Whatever it has begun to write is always written.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Phase {
+    Going,
+    /// No call is sent, and those in flight are waited for.
+    Stopping,
+    /// No source is taken up, and the calls in flight are given up.
+    Interrupted,
+}
+
 pub(super) struct Live<'a> {
     project: &'a Project,
     views: Views,
@@ -65,9 +76,8 @@ pub(super) struct Live<'a> {
     slots: Arc<Semaphore>,
     unwritten: Semaphore,
     sent: Cell<u64>,
-    throttles: Cell<u32>,
-    /// A server that asks for a pause gets it from every call.
-    paused_until: Cell<Instant>,
+    pacing: RefCell<Pacing>,
+    phase: watch::Sender<Phase>,
     stop: RefCell<Option<Stop>>,
 }
 
@@ -94,8 +104,8 @@ impl<'a> Live<'a> {
             slots: Arc::new(Semaphore::new(CALLS_IN_FLIGHT)),
             unwritten: Semaphore::new(RECORDS_IN_FLIGHT as usize),
             sent: Cell::new(0),
-            throttles: Cell::new(0),
-            paused_until: Cell::new(Instant::now()),
+            pacing: RefCell::new(Pacing::new(Instant::now())),
+            phase: watch::Sender::new(Phase::Going),
             stop: RefCell::new(None),
         })
     }
@@ -104,50 +114,82 @@ impl<'a> Live<'a> {
         self.stop.take()
     }
 
+    pub fn interrupt(&self) {
+        self.pause(StopCause::Interrupted, interrupted());
+        self.enter(Phase::Interrupted);
+    }
+
+    fn enter(&self, phase: Phase) {
+        if *self.phase.borrow() < phase {
+            self.phase.send_replace(phase);
+        }
+    }
+
     fn fail(&self, error: impl Into<Error>) -> Halt {
         self.stop.replace(Some(Stop::Fault(error.into())));
+        self.enter(Phase::Stopping);
         Halt::Stopped
     }
 
-    fn pause(&self, cause: StopCause, message: String, help: &str) {
-        let words = Explanation { message, help: help.into() };
+    fn pause(&self, cause: StopCause, words: Explanation) {
         self.stop.borrow_mut().get_or_insert(Stop::Paused(cause, words));
+        self.enter(Phase::Stopping);
     }
 
-    fn may_send(&self) -> std::result::Result<(), Halt> {
-        if self.sent.get() >= self.ceiling {
-            self.pause(
-                StopCause::Ceiling,
-                format!("The run reached its ceiling of {} calls.", self.ceiling),
-                "Run the workflow again to go on from where it stopped; --max-calls sets another ceiling.",
-            );
+    /// The outcome of `work`, unless the sitting reaches `phase` first.
+    async fn before<T>(
+        &self,
+        phase: Phase,
+        work: impl Future<Output = T>,
+    ) -> std::result::Result<T, Halt> {
+        let mut phases = self.phase.subscribe();
+        match select(pin!(phases.wait_for(|now| *now >= phase)), pin!(work)).await {
+            Either::Left(_) => Err(Halt::Stopped),
+            Either::Right((outcome, _)) => Ok(outcome),
         }
-        if self.stop.borrow().is_some() { Err(Halt::Stopped) } else { Ok(()) }
     }
 
-    fn heed(&self, reply: &Reply, retry_after: Option<Duration>) {
+    async fn turn_to_send(&self, failures: u32) -> OwnedSemaphorePermit {
+        let slot = self.slots.clone().acquire_owned().await.expect("slots are never closed");
+        // The pause keeps its slot, so that a struggling server is sent less.
+        if failures > 0 {
+            sleep(backoff(failures, None)).await;
+        }
+        let paused_until = || self.pacing.borrow().paused_until;
+        while paused_until() > Instant::now() {
+            sleep_until(paused_until()).await;
+        }
+        slot
+    }
+
+    fn count_call(&self) -> std::result::Result<(), Halt> {
+        if self.sent.get() >= self.ceiling {
+            let message = format!("The run reached its ceiling of {} calls.", self.ceiling);
+            let help = "Run the workflow again to go on from where it stopped; --max-calls sets another ceiling.";
+            self.pause(StopCause::Ceiling, Explanation { message, help: help.into() });
+            return Err(Halt::Stopped);
+        }
+        self.sent.set(self.sent.get() + 1);
+        self.pacing.borrow_mut().send();
+        Ok(())
+    }
+
+    fn heed(&self, Attempt { reply, retry_after, .. }: &Attempt, sent: Instant) {
         if !reply.ending.is_answer() {
             (self.progress)(Progress::Setback { reason: &reply.text });
-        }
-        if let Some(wait) = retry_after {
-            self.paused_until
-                .set(self.paused_until.get().max(Instant::now() + backoff(0, Some(wait))));
         }
         if reply.ending == Ending::Throttled {
             // A request that was turned away cost nothing.
             self.sent.set(self.sent.get() - 1);
-            self.throttles.set(self.throttles.get() + 1);
-        } else {
-            self.throttles.set(0);
         }
-        if reply.ending == Ending::Unavailable || self.throttles.get() >= THROTTLES_IN_A_ROW {
+        (self.progress)(Progress::Called { calls: self.sent.get() });
+        let mut pacing = self.pacing.borrow_mut();
+        pacing.hear(reply.ending, *retry_after, sent, Instant::now());
+        if reply.ending == Ending::Unavailable || pacing.is_hopeless() {
+            let message = format!("The model is unavailable. {}", reply.text);
             let help =
                 "Once that is put right, run the workflow again to go on from where it stopped.";
-            self.pause(
-                StopCause::Unavailable,
-                format!("The model is unavailable. {}", reply.text),
-                help,
-            );
+            self.pause(StopCause::Unavailable, Explanation { message, help: help.into() });
         }
     }
 }
@@ -156,7 +198,8 @@ impl World for Live<'_> {
     type Slot = OwnedSemaphorePermit;
 
     async fn text(&self, source: &Source) -> std::result::Result<String, Halt> {
-        self.project.text_at(source.revision).await.map_err(|error| self.fail(error))
+        let text = self.before(Phase::Interrupted, self.project.text_at(source.revision)).await?;
+        text.map_err(|error| self.fail(error))
     }
 
     async fn recall(
@@ -166,7 +209,8 @@ impl World for Live<'_> {
     ) -> std::result::Result<Vec<Recorded>, Halt> {
         let ranges =
             self.views.records(self.run, step, source).map_err(|error| self.fail(error))?;
-        self.project.records_in(ranges).await.map_err(|error| self.fail(error))
+        let records = self.before(Phase::Interrupted, self.project.records_in(ranges)).await?;
+        records.map_err(|error| self.fail(error))
     }
 
     async fn call_at(&self, position: u64) -> std::result::Result<Option<Record>, Halt> {
@@ -192,19 +236,11 @@ impl World for Live<'_> {
         request: &Request,
         failures: u32,
     ) -> std::result::Result<(Reply, Self::Slot), Halt> {
-        let slot = self.slots.clone().acquire_owned().await.map_err(|_| Halt::Stopped)?;
-        // The pause keeps its slot, so that a struggling server is sent less.
-        if failures > 0 && self.stop.borrow().is_none() {
-            sleep(backoff(failures, None)).await;
-        }
-        while self.paused_until.get() > Instant::now() && self.stop.borrow().is_none() {
-            sleep_until(self.paused_until.get()).await;
-        }
-        self.may_send()?;
-        self.sent.set(self.sent.get() + 1);
-        let attempt = self.models.ask(request).await;
-        self.heed(&attempt.reply, attempt.retry_after);
-        (self.progress)(Progress::Called { calls: self.sent.get() });
+        let slot = self.before(Phase::Stopping, self.turn_to_send(failures)).await?;
+        self.count_call()?;
+        let sent = Instant::now();
+        let attempt = self.before(Phase::Interrupted, self.models.ask(request)).await?;
+        self.heed(&attempt, sent);
         Ok((attempt.reply, slot))
     }
 

@@ -2,12 +2,13 @@
 
 mod lease;
 mod live;
+mod pacing;
 mod supply;
 
 use std::collections::BTreeMap;
 use std::pin::pin;
 
-use futures::future::{Either, select};
+use futures::future::{pending, select};
 use warrant_events::{
     Draft, Explanation, RunFinished, RunResumed, RunStarted, RunStopped, StopCause,
 };
@@ -154,14 +155,21 @@ impl Sitting<'_> {
             progress,
         )?;
         let mut interpreter = Interpreter::new(method, plan, &corpus, &world);
-        let mut interrupt = pin!(interrupt);
-        let halted = plan.order.iter().find_map(|&index| {
-            let step = pin!(interpreter.step(index));
-            match runtime.block_on(select(interrupt.as_mut(), step)) {
-                Either::Left(_) => Some((index, None)),
-                Either::Right((outcome, _)) => outcome.err().map(|halt| (index, Some(halt))),
-            }
+        // The steps wind down and are not dropped, so that no record can land after the stop.
+        let listen = pin!(async {
+            interrupt.await;
+            world.interrupt();
+            pending().await
         });
+        let steps = pin!(async {
+            for &index in &plan.order {
+                if let Err(halt) = interpreter.step(index).await {
+                    return Some((index, halt));
+                }
+            }
+            None
+        });
+        let (halted, _) = runtime.block_on(select(listen, steps)).factor_first();
 
         let about = Subjects { run: Some(run), ..Subjects::default() };
         let last = match halted {
@@ -171,16 +179,13 @@ impl Sitting<'_> {
                 let stopped = |cause, words| Draft::new(about, RunStopped { step, cause }, &words);
                 match (halt, world.take_stop()) {
                     (_, Some(Stop::Fault(error))) => return Err(error),
-                    (Some(Halt::Refused(problem)), _) => {
+                    (Halt::Refused(problem), _) => {
                         let words = Explanation { message: problem.message, help: problem.help };
                         Draft::new(about, RunFinished { refused: Some(step) }, &words)?
                     }
-                    (Some(Halt::Waiting), _) => stopped(StopCause::Waiting, waiting(id))?,
-                    (Some(Halt::Stopped), Some(Stop::Paused(cause, words))) => {
-                        stopped(cause, words)?
-                    }
-                    (None, _) => stopped(StopCause::Interrupted, lease::interrupted())?,
-                    (Some(other), _) => return Err(cannot_resume(run, &other)),
+                    (Halt::Waiting, _) => stopped(StopCause::Waiting, waiting(id))?,
+                    (Halt::Stopped, Some(Stop::Paused(cause, words))) => stopped(cause, words)?,
+                    (other, _) => return Err(cannot_resume(run, &other)),
                 }
             }
         };

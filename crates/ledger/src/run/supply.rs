@@ -152,6 +152,15 @@ impl Supply {
                 supply.step
             ));
         }
+        // A misspelt heading would otherwise leave its column blank in silence.
+        for (at, column) in spec.columns.iter().enumerate() {
+            if !known.is_empty() && known.keys().all(|cells| cells[at].is_none()) {
+                notes.push(format!(
+                    "No row for step `{}` has a `{}`. If some should, check the table's headings.",
+                    supply.step, column.name
+                ));
+            }
+        }
         Ok(supply)
     }
 

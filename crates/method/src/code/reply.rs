@@ -7,6 +7,9 @@ use super::prompt::Chunk;
 use super::{Offer, Prompting, check_fields};
 use crate::language::CodeSpec;
 
+/// Each row becomes a signed event, so a runaway reply could otherwise swell the log by gigabytes.
+const MAX_ROWS: usize = 10_000;
+
 /// The rows of a reply, or `None` if it is not what was asked for.
 pub(super) fn rows(reply: &str) -> Option<Vec<Value>> {
     // The reply as it stands comes first, since a quote may itself hold a tag or a fence.
@@ -24,7 +27,7 @@ pub(super) fn rows(reply: &str) -> Option<Vec<Value>> {
         bare => bare,
     };
     match list {
-        Value::Array(rows) => Some(rows),
+        Value::Array(rows) if rows.len() <= MAX_ROWS => Some(rows),
         _ => None,
     }
 }
