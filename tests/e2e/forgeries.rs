@@ -6,6 +6,7 @@ use warrant_log::{Hash, Head, SigningKey};
 
 use crate::forger::Run::{Keywords, Model, Reused, Supplied};
 use crate::forger::{COUNT, DRAW, Forgery, JUDGE, READ, fresh_id};
+use crate::sandbox::Sandbox;
 
 const QUOTE: &str = "quote.matched";
 const CALL: &str = "model.called";
@@ -54,6 +55,15 @@ fn a_log_whose_entries_all_moved_verifies() {
 }
 
 #[test]
+fn a_run_cut_short_between_sources_verifies_as_unfinished() {
+    let mut log = Forgery::unedited();
+    let second_source = log.all(Keywords, CALL)[1];
+    log.truncate(second_source);
+    let ran = log.audit(&[]);
+    assert!(ran.code == Some(0) && ran.stdout.contains("The run is unfinished"), "{ran:?}");
+}
+
+#[test]
 fn a_wrong_figure_base_or_verdict() {
     for (step, path, value) in [
         (COUNT, "table.figures.losing.value", json!(0.25)),
@@ -81,7 +91,7 @@ fn a_failure_names_its_source_and_tells_no_story() {
 
 #[test]
 fn an_invented_quote() {
-    caught(r#"as 0, but the replay gives null"#, |log| {
+    caught("as 0, but the replay gives null", |log| {
         let at = log.all(Model, QUOTE)[1];
         log[at].body["text"] = log[at].body["given"].take();
         unset(&mut log[at].body, &["given"]);
@@ -151,7 +161,7 @@ fn a_row_with_another_code() {
             set(log, log.first(run, QUOTE), "body.fields.finding", "loss")
         });
     }
-    caught(r#"the replay gives null"#, |log| {
+    caught("the replay gives null", |log| {
         set(log, log.first(Supplied, QUOTE), "body.fields.finding", "windfall")
     });
 }
@@ -437,6 +447,21 @@ fn a_lax_matching_rule_verifies_and_is_pointed_out() {
     log.rehash(at);
     let ran = log.audit(&[]);
     assert!(ran.code == Some(0) && ran.stdout.contains(warning), "{ran:?}");
+}
+
+#[test]
+fn sources_set_aside_before_a_run_are_named() {
+    let sandbox = Sandbox::with_sources(&[("content", "It lasted."), ("critic", "It rotted.")]);
+    sandbox.write("doubter.txt", "It rotted too.");
+    sandbox.ok(&["source", "add", "doubter.txt", "--background"]);
+    sandbox.ok(&["source", "remove", "critic"]);
+    let step =
+        "{id: all, type: sample, spec: {method: all}, outputs: [{name: s, type: source_set}]}";
+    sandbox.write("all.yaml", format!("{{id: all, question: Who spoke, steps: [{step}]}}"));
+    sandbox.ok(&["run", "all.yaml"]);
+    let told = sandbox.ok(&["audit"]);
+    assert!(told.contains("Removed before it started, so not evidence: critic."), "{told}");
+    assert!(told.contains("Kept as background, so not evidence: doubter."), "{told}");
 }
 
 #[test]

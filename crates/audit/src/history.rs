@@ -194,6 +194,7 @@ impl<'a> History<'a> {
                 .map_err(|fault| run.trail.explain(fault, id, &self.spool))?;
             if let Some(story) = self.story.run(id) {
                 story.results = results;
+                story.left_out = self.library.left_out_at(run.trail.started);
             }
         }
         run.trail.forget_records();

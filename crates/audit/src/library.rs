@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use warrant_log::Id;
 use warrant_method::corpus::{Attributes, Corpus, Source};
 
+use crate::report::LeftOut;
 use crate::spool::Place;
 
 #[derive(Default)]
@@ -84,6 +85,22 @@ impl Library {
             Some(withheld) => Err(withheld),
             None => Ok(Corpus::new(states().flatten().flatten().cloned().collect())),
         }
+    }
+
+    pub fn left_out_at(&self, position: u64) -> LeftOut {
+        let mut left_out = LeftOut::default();
+        for id in self.ids() {
+            match self.state(id, position) {
+                Some(State::Removed) => left_out.removed.push(self.label(id)),
+                Some(State::Present(source)) if source.background => {
+                    left_out.background.push(source.name.clone());
+                }
+                _ => {}
+            }
+        }
+        left_out.removed.sort();
+        left_out.background.sort();
+        left_out
     }
 
     pub fn ids(&self) -> impl Iterator<Item = Id> {

@@ -164,6 +164,11 @@ impl World for Replay<'_> {
         }
     }
 
+    // Without this, keywords would code a whole source for nothing: they need no `ask`.
+    fn same_call(&self, _: &Request) -> Result<Option<u64>, Halt> {
+        Err(Halt::Unrecorded)
+    }
+
     async fn record(&self, _: Option<Id>, _: Vec<Record>) -> Result<u64, Halt> {
         Err(Halt::Unrecorded)
     }

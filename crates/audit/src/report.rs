@@ -89,8 +89,17 @@ pub struct RunStory {
     pub calls: CallCounts,
     /// Who gave rows to a supplied step, or closed it.
     pub supplied_by: BTreeSet<String>,
+    /// Empty for a run that was not replayed.
+    pub left_out: LeftOut,
     /// In the order of the steps. Empty for a run that the audit was asked to pass over.
     pub results: Vec<ResultStory>,
+}
+
+/// The sources that were on the log when a run started, and that no step could take as evidence.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct LeftOut {
+    pub removed: Vec<String>,
+    pub background: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize)]

@@ -107,6 +107,7 @@ impl Story {
                     status: "unfinished",
                     calls: Default::default(),
                     supplied_by: Default::default(),
+                    left_out: Default::default(),
                     results: Vec::new(),
                 });
             }

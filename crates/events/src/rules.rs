@@ -8,6 +8,9 @@ use warrant_method::record::StepIndex;
 
 use crate::{Facts, Malformed};
 
+/// Bounds the work of admitting a result, even where the workflow itself is withheld.
+const MAX_STEPS: StepIndex = 256;
+
 /// All of an event that the rules may read.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim {
@@ -103,6 +106,8 @@ pub enum Refusal {
     Taken(&'static str),
     #[error("it is about a {0} that the ledger does not have")]
     Unknown(&'static str),
+    #[error("its workflow has more than {MAX_STEPS} steps")]
+    TooManySteps,
     #[error("its question is not the one that the method was registered for")]
     OtherQuestion,
     #[error("the run has already ended")]
@@ -142,7 +147,8 @@ pub fn admit(state: &State, claim: &Claim) -> Result<(), Refusal> {
             of(source) == Some(&Standing::Source { removed: false }),
             Refusal::Unknown("source"),
         ),
-        Facts::WorkflowRegistered(_) => {
+        Facts::WorkflowRegistered(registered) => {
+            require(registered.steps <= MAX_STEPS, Refusal::TooManySteps)?;
             require(of(version).is_none() && version != question, Refusal::Taken("version"))?;
             let fits = matches!(of(question), None | Some(Standing::Question { .. }));
             require(fits, Refusal::Taken("question"))

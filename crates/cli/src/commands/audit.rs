@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use warrant_audit::Focus;
 use warrant_audit::bundle::Bundle;
-use warrant_audit::report::{AnswerStory, Deed, Outcome, QuestionStory, Report, RunStory};
+use warrant_audit::report::{AnswerStory, Deed, LeftOut, Outcome, QuestionStory, Report, RunStory};
 use warrant_audit::scan::Fault;
 use warrant_ledger::{ErrorKind, Result};
 use warrant_log::{Hash, VerifierKey};
@@ -155,6 +155,13 @@ fn tell_run(out: &mut Output, run: &RunStory) {
     if !run.supplied_by.is_empty() {
         let suppliers = some_of(&Vec::from_iter(run.supplied_by.iter().cloned()));
         say!(out, "    Rows made outside warrant were supplied by {suppliers}.");
+    }
+    let LeftOut { removed, background } = &run.left_out;
+    for (names, why) in [(removed, "Removed before it started"), (background, "Kept as background")]
+    {
+        if !names.is_empty() {
+            say!(out, "    {why}, so not evidence: {}.", some_of(names));
+        }
     }
     for result in &run.results {
         let checked = match result.lacks_body {

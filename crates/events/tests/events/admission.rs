@@ -144,6 +144,13 @@ fn an_id_names_one_thing() {
 }
 
 #[test]
+fn a_workflow_has_a_bounded_number_of_steps() {
+    let of = |steps| by_ada(WorkflowRegistered { steps }, &[QUESTION, VERSION]);
+    opened().refuses(of(257), Refusal::TooManySteps);
+    opened().then(of(256));
+}
+
+#[test]
 fn nothing_is_about_what_the_ledger_lacks() {
     opened().refuses(start(), Refusal::Unknown("version"));
     opened().refuses(cut(0), Refusal::Unknown("run"));
