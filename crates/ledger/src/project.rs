@@ -30,6 +30,8 @@ pub struct Project {
     writer: OnceLock<Result<Writer>>,
 }
 
+type OpenViews = fn(&Path) -> warrant_projections::Result<Views>;
+
 struct Writer {
     signer: Arc<Signer>,
     sequencer: Arc<Mutex<Sequencer>>,
@@ -145,11 +147,13 @@ impl Project {
 
     /// One process at a time: SQLite does not wait for another that is setting up the same new
     /// file, and two that replace a spoilt one could each delete the other's.
-    fn open_views<T>(&self, open: impl FnOnce(&Path) -> T) -> T {
+    fn open_views(&self, open: OpenViews) -> warrant_projections::Result<Views> {
+        let path = self.folder.join(VIEWS);
         // A folder that cannot be written to has no such race.
-        let _alone =
-            File::create(self.folder.join(OPENING_VIEWS)).inspect(|file| drop(file.lock()));
-        open(&self.folder.join(VIEWS))
+        let Ok(turn) = File::create(self.folder.join(OPENING_VIEWS)) else { return open(&path) };
+        turn.lock()?;
+        // Views that were deleted while in use leave a journal, which must not meet the new file.
+        if path.exists() { open(&path) } else { Views::replace(&path) }
     }
 
     /// Appends what `decide` drafts, all or nothing, with no other write between its reading and that.
