@@ -5,3 +5,13 @@ mod story;
 mod answers;
 mod corpora;
 mod projects;
+mod calls;
+#[cfg(unix)]
+mod crashes;
+mod models;
+mod races;
+mod scripted;
+mod supplied;
+mod forger;
+mod forgeries;
+mod tampering;
