@@ -174,7 +174,7 @@ impl Forgery {
 
     fn of(sandbox: &Sandbox) -> Self {
         sandbox.audit();
-        let mut bundle = Bundle::open(&sandbox.path("bundle.zip")).unwrap();
+        let mut bundle = Bundle::open(sandbox.path("bundle.zip")).unwrap();
         bundle.checkpoint().unwrap();
         let pages =
             std::iter::from_fn(|| Some(bundle.next_page().unwrap()).filter(|p| !p.is_empty()));
