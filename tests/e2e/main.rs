@@ -1,17 +1,18 @@
 //! Drives the built `warrant` as its users do. A test that writes a ledger ends by auditing it.
 
-mod sandbox;
-mod story;
 mod answers;
-mod corpora;
-mod projects;
 mod calls;
+mod corpora;
 #[cfg(unix)]
 mod crashes;
-mod models;
-mod races;
-mod scripted;
-mod supplied;
 mod forger;
 mod forgeries;
+mod looping;
+mod models;
+mod projects;
+mod races;
+mod sandbox;
+mod scripted;
+mod story;
+mod supplied;
 mod tampering;

@@ -6,7 +6,7 @@ use crate::describe;
 use crate::language::{CodeSpec, Coder, Spec, Step};
 use crate::product::{Coded, Product};
 
-/// Past this, a list of unread chunks is cut short. The result itself holds them all.
+/// Past this, a list of what went unread is cut short. The result itself holds them all.
 const MOST_NAMED: usize = 20;
 
 /// Lines that start with spaces belong to the line above. `name` gives a source's name.
@@ -20,7 +20,14 @@ pub fn account(step: &Step, product: &Product, name: &dyn Fn(Id) -> String) -> V
                 let values = describe::figure(values).into_iter().map(|line| format!("  {line}"));
                 std::iter::once(heading).chain(values)
             });
-            lines.collect()
+            let gaps = [("Not read", &table.unread), ("Read in part", &table.partly_read)];
+            let gaps = gaps.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(extent, ids)| {
+                let names: Vec<_> = ids.iter().take(MOST_NAMED).map(|&id| name(id)).collect();
+                let more = (ids.len() > MOST_NAMED)
+                    .then(|| format!(" and {} more", ids.len() - MOST_NAMED));
+                format!("{extent}: {}{}", names.join(", "), more.unwrap_or_default())
+            });
+            lines.chain(gaps).collect()
         }
         (Spec::Judge(spec), Product::Judgement(judgement)) => describe::judgement(spec, judgement),
         _ => Vec::new(),

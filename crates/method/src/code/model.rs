@@ -112,7 +112,9 @@ impl<W: World> Pass<'_, W> {
                 if slot.take().is_some() && !reply.ending.is_answer() { setbacks + 1 } else { 0 };
             attempt += 1;
 
+            let wanted_more = |rows: &[_]| matches!(asking, Asking::Within(room) if reply::wanted_more(rows, room, self.spec));
             let fault = match (reply.ending, rows) {
+                (Ending::Complete, Some(rows)) if wanted_more(&rows) => WhyUnread::Truncated,
                 (Ending::Complete, Some(rows)) if any_kept || rows.is_empty() => break None,
                 (Ending::Complete, Some(_)) => WhyUnread::NoRowKept,
                 (Ending::Complete, None) => WhyUnread::Unreadable,
@@ -132,7 +134,9 @@ impl<W: World> Pass<'_, W> {
             if asking != Asking::First {
                 break Some(fault);
             }
-            (asking, failures) = (Asking::Again(fault), 0);
+            let looped = (fault == WhyUnread::Truncated)
+                .then(|| reply::room_after_loop(&reply.text, self.spec));
+            (asking, failures) = (looped.flatten().map_or(Asking::Again(fault), Asking::Within), 0);
         };
         none_left([&attempts])?;
         harvest.unread.extend(unread.map(|why| (chunk.number, why)));

@@ -59,9 +59,9 @@ impl Default for Prompting {
             after_no_rows: "\nA quote that is not in the document word for word is thrown away. \
                             Copy short quotes letter by letter, and use only the values listed."
                 .into(),
-            least_output_tokens: 400,
-            characters_per_token: 6,
-            growth: 3,
+            least_output_tokens: 300,
+            characters_per_token: 8,
+            growth: 4,
             tries: 4,
         }
     }
@@ -71,6 +71,8 @@ impl Default for Prompting {
 pub(super) enum Asking {
     First,
     Again(WhyUnread),
+    /// The model went round in circles until it was cut off, so its list is held to this many rows.
+    Within(usize),
 }
 
 /// The text of one call.
@@ -109,8 +111,10 @@ impl Prompting {
         let proportional = chunk.passage.chars() / self.characters_per_token.max(1);
         let mut limit =
             spec.max_output_tokens.unwrap_or(self.least_output_tokens.saturating_add(proportional));
+        let mut schema = reply_schema(&spec.columns);
         match asking {
             Asking::First => {}
+            Asking::Within(rows) => schema["properties"]["quotes"]["maxItems"] = rows.into(),
             Asking::Again(WhyUnread::Truncated) => {
                 system.push_str(&self.after_truncation);
                 limit = spec.max_output_tokens.unwrap_or(limit.saturating_mul(self.growth));
@@ -125,7 +129,7 @@ impl Prompting {
             model: spec.model.clone(),
             system,
             user: user.collect(),
-            schema: reply_schema(&spec.columns),
+            schema,
             max_output_tokens: limit,
         }
     }
@@ -178,7 +182,7 @@ fn fill(template: &str, values: &[(&str, &str)]) -> String {
 /// Strict servers want every field required, so an optional column is one that may be null.
 /// `required` gives the order in which the model should write them: the quote before its codes.
 fn reply_schema(columns: &[Column]) -> Value {
-    let mut required = vec!["segment", "quote"];
+    let mut required = vec!["quote", "segment"];
     let mut properties = Map::new();
     properties.insert("segment".into(), json!({"type": "integer"}));
     properties.insert("quote".into(), json!({"type": "string"}));

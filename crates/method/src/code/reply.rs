@@ -1,5 +1,7 @@
 //! Reads the rows out of a model's reply.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::fields::as_cell;
@@ -32,12 +34,44 @@ pub(super) fn rows(reply: &str) -> Option<Vec<Value>> {
     }
 }
 
+/// If a reply that was cut off ends by repeating itself, room for its new rows and two repeats.
+pub(super) fn room_after_loop(cut_off: &str, spec: &CodeSpec) -> Option<usize> {
+    let (mut rest, mut whole_rows) = (cut_off.split_once('[')?.1, Vec::new());
+    loop {
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+        let Some(Ok(row)) = values.next() else { break };
+        whole_rows.push(row);
+        rest = rest[values.byte_offset()..].trim_start().strip_prefix(',').unwrap_or_default();
+    }
+    let room = until_last_new(&whole_rows, spec) + 2;
+    (whole_rows.len() > room).then_some(room)
+}
+
+/// A list that fills its room may have been cut short by it, unless it had begun to repeat itself.
+pub(super) fn wanted_more(rows: &[Value], room: usize, spec: &CodeSpec) -> bool {
+    rows.len() == room && until_last_new(rows, spec) == room
+}
+
+/// How many rows there are up to the last one whose quote and cells no earlier row has.
+fn until_last_new(rows: &[Value], spec: &CodeSpec) -> usize {
+    let mut seen = HashSet::new();
+    let is_new = |row: &Value| {
+        let cells = spec.columns.iter().map(|column| as_cell(&row[&column.name]));
+        seen.insert((quote(row).to_owned(), cells.collect::<Vec<_>>()))
+    };
+    let news: Vec<bool> = rows.iter().map(is_new).collect();
+    news.iter().rposition(|&new| new).map_or(0, |last| last + 1)
+}
+
+fn quote(row: &Value) -> &str {
+    row.as_str().or(row["quote"].as_str()).unwrap_or_default()
+}
+
 pub(super) fn offer(row: &Value, spec: &CodeSpec, prompting: &Prompting, chunk: &Chunk) -> Offer {
-    let quote = row.as_str().or(row["quote"].as_str()).unwrap_or_default();
     let segment =
         chunk.segments.iter().find(|(number, _)| row["segment"].as_u64() == Some(*number));
     Offer {
-        quote: prompting.without_markers(quote),
+        quote: prompting.without_markers(quote(row)),
         start: None,
         near: segment.map(|(_, span)| *span),
         checked: check_fields(&spec.columns, |name| as_cell(&row[name])),
