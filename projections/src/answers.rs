@@ -72,6 +72,22 @@ impl Views {
         if touched.is_empty() {
             return Ok(Vec::new());
         }
+        let footing = self.footing(run, workflow, plan, step)?;
+        let mut reasons = Vec::new();
+        for id in touched {
+            reasons.extend(self.reason(&footing, run.position, id)?);
+        }
+        reasons.sort();
+        Ok(reasons)
+    }
+
+    pub(crate) fn footing(
+        &self,
+        run: &Run,
+        workflow: &Workflow,
+        plan: &Plan,
+        step: usize,
+    ) -> Result<Footing> {
         let mut samples = HashMap::new();
         for index in lineage(plan, step) {
             if matches!(workflow.steps[index].spec, Spec::Sample(_))
@@ -81,14 +97,18 @@ impl Views {
                 samples.insert(index, sample);
             }
         }
-        let footing = Footing::of(workflow, plan, step, |index| samples.get(&index));
-        let mut reasons = Vec::new();
-        for id in touched {
-            let (then, now) =
-                (self.source_at(id, run.position)?, self.source_at(id, i64::MAX as u64)?);
-            reasons.extend(footing.reason(then.as_ref(), now.as_ref()));
-        }
-        reasons.sort();
-        Ok(reasons)
+        Ok(Footing::of(workflow, plan, step, |index| samples.get(&index)))
+    }
+
+    /// How `source` has moved a result, since its run started at the position `started`.
+    pub(crate) fn reason(
+        &self,
+        footing: &Footing,
+        started: u64,
+        source: Id,
+    ) -> Result<Option<Stale>> {
+        let (then, now) =
+            (self.source_at(source, started)?, self.source_at(source, i64::MAX as u64)?);
+        Ok(footing.reason(then.as_ref(), now.as_ref()))
     }
 }

@@ -11,11 +11,13 @@ use warrant_log::{Entry, Hash, Id, leaf_hash};
 use warrant_method::record::ModelCalled;
 use warrant_store::Stored;
 
+use crate::stale::Watch;
 use crate::writing::load_standings;
-use crate::{Error, Result, Status};
+use crate::{Error, Result, Status, Views};
 
 /// Applies consecutive entries, and moves the mark past them.
-pub(crate) fn page(db: &Connection, entries: &[Stored]) -> Result<()> {
+pub(crate) fn page(views: &Views, entries: &[Stored]) -> Result<()> {
+    let (db, mut watch) = (views.db(), Watch::default());
     let Some(last) = entries.last() else { return Ok(()) };
     let (mut ids, mut stretch) = (None, None);
     let mut state = State::new();
@@ -43,6 +45,7 @@ pub(crate) fn page(db: &Connection, entries: &[Stored]) -> Result<()> {
         }
         let body = stored.body.as_ref().map(|body| body.json.as_str());
         Event { db, claim: &claim, recorded, body }.apply()?;
+        watch.notice(views, &claim)?;
     }
     ids.map(|run| save_ids(db, run)).transpose()?;
     stretch.map(|run| save_stretch(db, run)).transpose()?;
@@ -94,12 +97,12 @@ pub(crate) fn source_key(source: &Option<Id>) -> &[u8] {
     source.as_ref().map_or(&[], |id| &id.0)
 }
 
-fn run(db: &Connection, sql: &str, params: impl Params) -> Result<()> {
+pub(crate) fn run(db: &Connection, sql: &str, params: impl Params) -> Result<()> {
     db.prepare_cached(sql)?.execute(params)?;
     Ok(())
 }
 
-fn to_json(value: &impl serde::Serialize) -> String {
+pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("plain data with string or number keys")
 }
 

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use futures::executor::block_on;
 use rusqlite::types::Type;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior};
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior,
+};
 use serde::de::DeserializeOwned;
 use warrant_log::{Hash, Id, PublicKey};
 use warrant_store::{Store, Stored};
@@ -13,7 +15,7 @@ use warrant_store::{Store, Stored};
 use crate::{Error, Result, apply};
 
 /// Raise this when the tables or their meaning change. Views of another layout are made again.
-const LAYOUT: i32 = 1;
+const LAYOUT: i32 = 2;
 /// Another process may be rebuilding a long log.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -72,7 +74,7 @@ impl Views {
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
         let mut views = Self { db };
         if layout(&views.db)? != LAYOUT {
-            views.write(|db| if layout(db)? == LAYOUT { Ok(()) } else { clear(db) })?;
+            views.write(|Self { db }| if layout(db)? == LAYOUT { Ok(()) } else { clear(db) })?;
         }
         Ok(views)
     }
@@ -86,23 +88,23 @@ impl Views {
         {
             return Ok(());
         }
-        self.write(|db| match mark(db)? {
-            Some(mark) if follows(&mark, log)? => apply_from(db, log, mark.size),
-            _ => clear(db).and_then(|()| apply_from(db, log, 0)),
+        self.write(|views| match views.mark()? {
+            Some(mark) if follows(&mark, log)? => apply_from(views, log, mark.size),
+            _ => clear(&views.db).and_then(|()| apply_from(views, log, 0)),
         })
     }
 
     /// Makes every view again from the log. Readers see the old ones until it is done. Blocks.
     pub fn rebuild(&mut self, log: &dyn Store) -> Result<()> {
-        self.write(|db| clear(db).and_then(|()| apply_from(db, log, 0)))
+        self.write(|views| clear(&views.db).and_then(|()| apply_from(views, log, 0)))
     }
 
     /// Applies entries that were just appended, unless a reader has caught up with them already.
     pub fn extend(&mut self, entries: &[Stored]) -> Result<()> {
-        self.write(|db| {
-            let size = mark(db)?.map_or(0, |mark| mark.size);
+        self.write(|views| {
+            let size = views.mark()?.map_or(0, |mark| mark.size);
             let start = entries.iter().position(|entry| entry.position == size);
-            apply::page(db, &entries[start.unwrap_or(entries.len())..])
+            apply::page(views, &entries[start.unwrap_or(entries.len())..])
         })
     }
 
@@ -124,9 +126,9 @@ impl Views {
         })
     }
 
-    fn write(&mut self, change: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
-        let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        change(&transaction)?;
+    fn write(&mut self, change: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        change(self)?;
         Ok(transaction.commit()?)
     }
 
@@ -208,7 +210,7 @@ fn clear(db: &Connection) -> Result<()> {
     Ok(db.pragma_update(None, "user_version", LAYOUT)?)
 }
 
-fn apply_from(db: &Connection, log: &dyn Store, start: u64) -> Result<()> {
+fn apply_from(views: &Views, log: &dyn Store, start: u64) -> Result<()> {
     // The end is fixed now, or a busy writer could keep this transaction open for ever.
     let end = block_on(log.tip())?.frontier.size();
     let mut page = block_on(log.read(start..end, true))?;
@@ -216,7 +218,7 @@ fn apply_from(db: &Connection, log: &dyn Store, start: u64) -> Result<()> {
         // The store reads the next page while this one is applied.
         let next = log.read(last.position + 1..end, true);
         let (next, applied) =
-            block_on(futures::future::join(next, async { apply::page(db, &page) }));
+            block_on(futures::future::join(next, async { apply::page(views, &page) }));
         applied?;
         page = next?;
     }

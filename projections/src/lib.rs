@@ -9,11 +9,13 @@ mod apply;
 mod file;
 mod runs;
 mod sources;
+mod stale;
 mod writing;
 
 pub use answers::{Answer, Question};
 pub use file::{Mark, Project, Views};
 pub use runs::{Calls, Produced, Run, Status, Version};
+pub use stale::Transition;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,5 +1,5 @@
--- Nothing is updated in place but `mark`, `standings`, the totals in `runs`, and the `until` that
--- ends a row's time. So any view can be worked out as of any position.
+-- Nothing is updated in place but `mark`, `standings`, `stale_sources`, the totals in `runs`, and
+-- the `until` that ends a row's time. So any view can be worked out as of any position.
 
 -- How much of which log has been applied.
 CREATE TABLE mark (size INTEGER NOT NULL, leaf_hash BLOB NOT NULL, recorded TEXT NOT NULL);
@@ -76,3 +76,15 @@ CREATE TABLE answers (
     withdrawn_because TEXT
 );
 CREATE INDEX answers_by_question ON answers (question);
+CREATE INDEX standing_answers ON answers (position) WHERE until IS NULL;
+
+-- The sources that make each standing answer stale today. `answer` is its acceptance's position.
+CREATE TABLE stale_sources (
+    answer INTEGER NOT NULL, source BLOB NOT NULL, PRIMARY KEY (answer, source)
+) WITHOUT ROWID;
+
+-- The event at `position` made a standing answer stale, or fresh if `reasons` is an empty list.
+CREATE TABLE transitions (
+    position INTEGER NOT NULL, answer INTEGER NOT NULL, reasons TEXT NOT NULL,
+    PRIMARY KEY (position, answer)
+) WITHOUT ROWID;
