@@ -6,6 +6,7 @@
 
 mod answers;
 mod error;
+mod feed;
 mod folder;
 mod home;
 mod project;
@@ -17,10 +18,12 @@ mod show;
 mod signing;
 mod sources;
 mod status;
+mod tiles;
 mod workflows;
 
 pub use answers::{Accepted, Withdrawn};
 pub use error::{Error, ErrorKind, Result};
+pub use feed::{CloudEvent, FeedEvent, Selection};
 pub use folder::{FOLDER_NAME, Ledger};
 pub use home::Home;
 pub use project::{Actor, Project};
@@ -30,4 +33,5 @@ pub use run::{Progress, RunCommand, Sitting, SuppliedTable};
 pub use show::{Reference, ResultView, RunView};
 pub use sources::{AddSources, Described, MAX_SOURCES, NewText, SourceView, SourcesChanged};
 pub use status::{AnswerView, QuestionView, StatusView};
+pub use tiles::Tile;
 pub use workflows::{Checked, Registered, check_alone};

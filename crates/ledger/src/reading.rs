@@ -70,7 +70,9 @@ impl Project {
         let mut records = Vec::new();
         for mut left in ranges {
             while !left.is_empty() {
-                for Stored { position, leaf, body } in next_page(&*self.store, &mut left).await? {
+                for Stored { position, leaf, body } in
+                    next_page(&*self.store, &mut left, true).await?
+                {
                     let entry = Entry::parse(&leaf).map_err(Error::damaged)?;
                     let facts = Claim::of(&entry).map_err(Error::damaged)?.facts;
                     let body = body
@@ -92,7 +94,7 @@ pub struct Log {
 
 impl Log {
     fn page(&mut self) -> Result<Vec<Stored>> {
-        block_on(next_page(&*self.store, &mut self.left))
+        block_on(next_page(&*self.store, &mut self.left, true))
     }
 }
 
@@ -109,8 +111,12 @@ impl LogSource for Log {
 }
 
 /// Takes at least one entry off the front of `left`.
-async fn next_page(store: &dyn Store, left: &mut Range<u64>) -> Result<Vec<Stored>> {
-    let page = store.read(left.clone(), true).await?;
+pub(crate) async fn next_page(
+    store: &dyn Store,
+    left: &mut Range<u64>,
+    bodies: bool,
+) -> Result<Vec<Stored>> {
+    let page = store.read(left.clone(), bodies).await?;
     let last = page.last().ok_or(warrant_store::Error::NoSuchEntry { position: left.start })?;
     left.start = last.position + 1;
     Ok(page)

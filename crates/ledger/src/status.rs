@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 use warrant_log::{Hash, Id};
+use warrant_method::language::{Spec, Step};
 use warrant_method::product::Product;
+use warrant_method::record::StepIndex;
 use warrant_method::staleness::Stale;
 use warrant_projections::{Answer, Calls, Run, Version, Views};
 
@@ -91,8 +93,6 @@ pub(crate) fn answer_view(views: &Views, answer: &Answer) -> Result<AnswerView> 
     let (method, plan) = registered_method(views, run.version)?;
     let step = method.workflow.steps.get(usize::from(answer.step)).ok_or_else(lacking)?;
     let kind = step.spec.produces().name();
-    // Only a judgement is read here, since the other results grow with the corpus.
-    let judged = (kind == "judgement").then(|| views.result(run.id, answer.step)).transpose()?;
     let changes = match answer.until {
         None => views.staleness(&run, &method.workflow, &plan, answer.step.into())?,
         Some(_) => Vec::new(),
@@ -101,10 +101,7 @@ pub(crate) fn answer_view(views: &Views, answer: &Answer) -> Result<AnswerView> 
         run: run.id,
         name: step.output().into(),
         kind,
-        verdict: match judged.flatten().map(|produced| produced.named.result) {
-            Some(Product::Judgement(judgement)) => judgement.verdict,
-            _ => None,
-        },
+        verdict: verdict(views, run.id, answer.step, step)?,
         version: run.version,
         position: answer.position,
         accepted: answer.accepted.clone(),
@@ -117,5 +114,20 @@ pub(crate) fn answer_view(views: &Views, answer: &Answer) -> Result<AnswerView> 
         reason: answer.withdrawn_because.clone(),
         stale: changes.iter().map(ToString::to_string).collect(),
         changes,
+    })
+}
+
+pub(crate) fn verdict(
+    views: &Views,
+    run: Id,
+    index: StepIndex,
+    step: &Step,
+) -> Result<Option<String>> {
+    // Only a judgement is read here, since the other results grow with the corpus.
+    let judged =
+        matches!(step.spec, Spec::Judge(_)).then(|| views.result(run, index)).transpose()?;
+    Ok(match judged.flatten().map(|produced| produced.named.result) {
+        Some(Product::Judgement(judgement)) => judgement.verdict,
+        _ => None,
     })
 }
