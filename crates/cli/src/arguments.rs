@@ -95,12 +95,15 @@ pub enum Command {
         /// Start after this position
         #[arg(long, value_name = "POSITION")]
         after: Option<u64>,
-        /// Only events of this type, such as answer.accepted; may be repeated
+        /// Only events of this type, such as answer.accepted, run.* or answer.stale; may be repeated
         #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
         types: Vec<String>,
         /// Stop after this many
         #[arg(long, value_name = "COUNT")]
         limit: Option<u64>,
+        /// Keep waiting for new events
+        #[arg(long, short)]
+        follow: bool,
     },
     /// Make every view again from the log
     Rebuild,

@@ -27,7 +27,7 @@ pub use feed::{CloudEvent, FeedEvent, Selection};
 pub use folder::{FOLDER_NAME, Ledger};
 pub use home::Home;
 pub use project::{Actor, Project};
-pub use reading::{EventFilter, Log};
+pub use reading::{EventFilter, Log, POLL_INTERVAL};
 pub use rows::{RowView, Rows};
 pub use run::{Progress, RunCommand, Sitting, SuppliedTable};
 pub use show::{Reference, ResultView, RunView};

@@ -1,17 +1,23 @@
 //! Reading the log itself: as events, as a run's records, and whole for export or audit.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::executor::block_on;
 use serde::Deserialize;
 use warrant_audit::scan::{Fault, LogSource, RawEntry};
-use warrant_events::{Claim, Facts};
+use warrant_events::Claim;
 use warrant_log::Entry;
 use warrant_method::record::Recorded;
 use warrant_store::{Store, Stored};
 
-use crate::{Error, ErrorKind, Project, Result};
+use crate::feed::{FRESH, STALE};
+use crate::{Error, Project, Result, Selection};
+
+/// How often a follower looks for what other processes have written.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct EventFilter {
@@ -21,41 +27,69 @@ pub struct EventFilter {
     pub limit: Option<u64>,
 }
 
+impl EventFilter {
+    pub fn selection(&self) -> Selection {
+        let types = (!self.types.is_empty()).then(|| self.types.join(","));
+        Selection { types, ..Selection::default() }
+    }
+
+    fn first(&self) -> u64 {
+        self.after.map_or(0, |after| after.saturating_add(1))
+    }
+}
+
 impl Project {
-    /// Visits the events that the log holds now, in order, until `visit` gives false.
+    /// Visits the events that the log holds now, in order, until `visit` gives false. Gives the
+    /// filter that goes on from the log's end, unless the limit or `visit` ended it first.
     pub fn events(
         &self,
         filter: &EventFilter,
         mut visit: impl FnMut(&Entry, &Stored) -> bool,
-    ) -> Result<()> {
-        if let Some(unknown) =
-            filter.types.iter().find(|name| !Facts::NAMES.contains(&name.as_str()))
-        {
-            let help = format!("Choose from {}.", Facts::NAMES.join(", "));
-            return Err(
-                ErrorKind::Invalid.with(format!("there is no type of event named {unknown}"), help)
-            );
-        }
+    ) -> Result<Option<EventFilter>> {
+        let selection = filter.selection();
+        selection.validate()?;
         let mut log = self.log()?;
-        log.left.start = filter.after.map_or(0, |after| after.saturating_add(1));
+        let after = filter.after.max(log.left.end.checked_sub(1));
+        log.left.start = filter.first();
         let mut wanted = filter.limit.unwrap_or(u64::MAX);
         if filter.types.is_empty() {
             log.left.end = log.left.end.min(log.left.start.saturating_add(wanted));
         }
+        let moving = self.moving_answers(&selection, &log.left)?;
         while !log.left.is_empty() && wanted > 0 {
             for stored in log.page()? {
                 let entry = Entry::parse(&stored.leaf).map_err(Error::damaged)?;
-                if filter.types.is_empty()
-                    || filter.types.iter().any(|t| *t == entry.statement.kind)
+                if selection.wants_type(&entry.statement.kind) || moving.contains(&stored.position)
                 {
                     wanted -= 1;
                     if !visit(&entry, &stored) || wanted == 0 {
-                        return Ok(());
+                        return Ok(None);
                     }
                 }
             }
         }
+        Ok((wanted > 0).then(|| EventFilter { after, limit: Some(wanted), ..filter.clone() }))
+    }
+
+    /// Blocks until the log reaches where `filter` starts, whichever process writes it.
+    pub fn wait_for_events(&self, filter: &EventFilter) -> Result<()> {
+        while block_on(self.size())? <= filter.first() {
+            std::thread::sleep(POLL_INTERVAL);
+        }
         Ok(())
+    }
+
+    /// The events that `selection` wants for making an answer stale or fresh. Only that needs the
+    /// views, so a log too damaged to have any can still be listed.
+    fn moving_answers(&self, selection: &Selection, range: &Range<u64>) -> Result<HashSet<u64>> {
+        let (stale, fresh) = (selection.wants_type(STALE), selection.wants_type(FRESH));
+        if selection.types.is_none() || range.is_empty() || !(stale || fresh) {
+            return Ok(HashSet::new());
+        }
+        let mut transitions =
+            self.read(|views| Ok(views.transitions(range.start, range.end - 1)?))?;
+        transitions.retain(|transition| if transition.reasons.is_empty() { fresh } else { stale });
+        Ok(transitions.iter().map(|transition| transition.position).collect())
     }
 
     /// The whole log as it stands, for a bundle or an audit. Later writes are not part of it.

@@ -2,33 +2,43 @@
 
 use serde_json::Value;
 use warrant_ledger::{EventFilter, Result};
-use warrant_log::Entry;
+use warrant_log::{Body, Entry};
 
 use crate::context::Context;
-use crate::output::{excerpt, say};
+use crate::output::{Output, excerpt, say};
 
 /// The keys of a body that say most about its event, best first.
 const TELLING: &[&str] =
     &["/name", "/method/workflow/id", "/text", "/given", "/reason", "/message", "/request/model"];
 
-pub fn events(context: &mut Context, filter: &EventFilter) -> Result<()> {
+pub fn events(context: &mut Context, mut filter: EventFilter, follow: bool) -> Result<()> {
     let project = context.project()?;
     let out = &mut context.out;
-    project.events(filter, |entry, stored| {
-        let body = stored.body.as_ref();
-        if out.json {
-            // The entry keeps its signed bytes, and the salt lets a reader check the body.
-            out.raw(stored.leaf.strip_suffix('}').unwrap_or_default());
-            out.raw(",\"body\":");
-            out.raw(body.map_or("null", |body| &body.json));
-            out.raw(&body.map_or("}\n".into(), |body| format!(",\"salt\":\"{}\"}}\n", body.salt)));
-        } else {
-            let (kind, gist) =
-                (&entry.statement.kind, gist(entry, body.map(|body| body.json.as_str())));
-            say!(out, "{:>6}  {}  {kind:<19}  {gist}", entry.position, entry.recorded);
-        }
-        out.is_open()
-    })
+    loop {
+        let rest = project.events(&filter, |entry, stored| {
+            print(out, entry, &stored.leaf, stored.body.as_ref())
+        })?;
+        out.flush();
+        let Some(rest) = rest.filter(|_| follow && out.is_open()) else { return Ok(()) };
+        project.wait_for_events(&rest)?;
+        filter = rest;
+    }
+}
+
+/// Gives false once nobody is reading.
+pub fn print(out: &mut Output, entry: &Entry, leaf: &str, body: Option<&Body>) -> bool {
+    if out.json {
+        // The entry keeps its signed bytes, and the salt lets a reader check the body.
+        out.raw(leaf.strip_suffix('}').unwrap_or_default());
+        out.raw(",\"body\":");
+        out.raw(body.map_or("null", |body| &body.json));
+        out.raw(&body.map_or("}\n".into(), |body| format!(",\"salt\":\"{}\"}}\n", body.salt)));
+    } else {
+        let (kind, gist) =
+            (&entry.statement.kind, gist(entry, body.map(|body| body.json.as_str())));
+        say!(out, "{:>6}  {}  {kind:<19}  {gist}", entry.position, entry.recorded);
+    }
+    out.is_open()
 }
 
 fn gist(entry: &Entry, body: Option<&str>) -> String {

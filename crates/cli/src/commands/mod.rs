@@ -36,8 +36,8 @@ pub fn dispatch(context: &mut Context, command: Command) -> Result<ExitCode> {
         Command::Accept { result } => answers::accept(context, &result),
         Command::Withdraw { result, reason } => answers::withdraw(context, &result, &reason),
         Command::Status => status::status(context),
-        Command::Events { after, types, limit } => {
-            events::events(context, &EventFilter { after, types, limit })
+        Command::Events { after, types, limit, follow } => {
+            events::events(context, EventFilter { after, types, limit }, follow)
         }
         Command::Rebuild => keeping::rebuild(context),
         Command::Export { output } => keeping::export(context, &output),

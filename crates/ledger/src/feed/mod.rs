@@ -22,6 +22,7 @@ use crate::{Error, Project, Result};
 
 pub use cloud_event::CloudEvent;
 pub use selection::Selection;
+pub(crate) use selection::{FRESH, STALE};
 
 #[derive(Debug)]
 pub struct FeedEvent {

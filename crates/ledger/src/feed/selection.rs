@@ -9,8 +9,8 @@ use super::{FeedEvent, Moved};
 use crate::{ErrorKind, Result};
 
 /// No entry has these types. They stand for any event that made an answer stale or fresh.
-const STALE: &str = "answer.stale";
-const FRESH: &str = "answer.fresh";
+pub(crate) const STALE: &str = "answer.stale";
+pub(crate) const FRESH: &str = "answer.fresh";
 
 /// An event must meet every condition that is given.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -41,13 +41,13 @@ impl Selection {
         match patterns.find(|pattern| !known().any(|kind| covers(pattern, kind))) {
             None => Ok(()),
             Some(unknown) => Err(ErrorKind::Invalid.with(
-                format!("there is no type of event named `{unknown}`"),
+                format!("there is no type of event named {unknown:?}"),
                 format!("Choose from {}.", known().collect::<Vec<_>>().join(", ")),
             )),
         }
     }
 
-    fn wants_type(&self, kind: &str) -> bool {
+    pub(crate) fn wants_type(&self, kind: &str) -> bool {
         let listed = |types: &String| types.split(',').any(|pattern| covers(pattern, kind));
         self.types.as_ref().is_none_or(listed)
     }
