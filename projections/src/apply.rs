@@ -161,6 +161,9 @@ impl Event<'_> {
                 Some(step) => self.enter(Status::Refused, Some(step)),
                 None => self.enter(Status::Finished, None),
             },
+            Facts::CallReported(_) => {
+                run(db, "UPDATE runs SET reported = reported + 1 WHERE id = ?", [of_run])
+            }
             Facts::ModelCalled(call) => self.count_call(call),
             Facts::ResultProduced(produced) => {
                 let row =
@@ -220,8 +223,9 @@ impl Event<'_> {
 
     fn enter(&self, status: Status, step: Option<u16>) -> Result<()> {
         let of_run = self.claim.subjects.run.map(|id| id.0);
-        let row = (of_run, self.claim.position, to_json(&status), step, self.json()?);
-        run(self.db, "INSERT INTO run_states VALUES (?, ?, ?, ?, ?)", row)
+        let shutdown = matches!(&self.claim.facts, Facts::RunStopped(stopped) if stopped.cause == StopCause::Shutdown);
+        let row = (of_run, self.claim.position, to_json(&status), step, self.json()?, shutdown);
+        run(self.db, "INSERT INTO run_states VALUES (?, ?, ?, ?, ?, ?)", row)
     }
 
     fn count_call(&self, call: &ModelCalled) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rusqlite::Row;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warrant_events::{Explanation, Sitting};
 use warrant_log::{Hash, Id};
@@ -13,11 +14,11 @@ use crate::apply::source_key;
 use crate::file::json;
 use crate::{Result, Views};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Version {
-    #[serde(skip)]
+    #[serde(rename = "version_id")]
     pub id: Id,
-    #[serde(skip)]
+    #[serde(rename = "question_id")]
     pub question: Id,
     #[serde(rename = "version")]
     pub hash: Hash,
@@ -27,11 +28,11 @@ pub struct Version {
     pub by: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     #[serde(rename = "run")]
     pub id: Id,
-    #[serde(skip)]
+    #[serde(rename = "question_id")]
     pub question: Id,
     pub version: Hash,
     pub workflow: String,
@@ -47,7 +48,7 @@ pub struct Run {
     pub calls: Calls,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Running,
@@ -69,7 +70,7 @@ impl Status {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Calls {
     /// Every attempt, including those that `failed`.
     pub made: u64,
@@ -78,6 +79,8 @@ pub struct Calls {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: f64,
+    /// Calls that suppliers say they made. They are in none of the other totals.
+    pub reported: u64,
 }
 
 /// A step's result, and the positions of those that it read.
@@ -102,7 +105,7 @@ macro_rules! select_runs {
     ($condition:literal) => {
         concat!(
             "SELECT r.id, r.question, hash, workflow, status, step, detail, r.position, r.recorded, \
-             name, made, reused, failed, input_tokens, output_tokens, cost \
+             name, made, reused, failed, input_tokens, output_tokens, cost, reported \
              FROM runs r JOIN versions v ON v.id = version JOIN people p ON p.id = r.actor \
              JOIN run_states s ON s.run = r.id \
              AND s.position = (SELECT max(position) FROM run_states WHERE run = r.id) WHERE ",
@@ -119,6 +122,29 @@ impl Views {
     /// Oldest first.
     pub fn versions_of(&self, question: Id) -> Result<Vec<Version>> {
         self.all(select_versions!("question = ? ORDER BY v.position"), [question.0], version)
+    }
+
+    /// Oldest first, from just after the position `after`.
+    pub fn versions_after(&self, after: u64, most: u32) -> Result<Vec<Version>> {
+        self.all(
+            select_versions!("v.position > ? ORDER BY v.position LIMIT ?"),
+            (after, most),
+            version,
+        )
+    }
+
+    /// Oldest first, from just after the position `after`.
+    pub fn runs_after(&self, after: u64, most: u32) -> Result<Vec<Run>> {
+        self.all(select_runs!("r.position > ? ORDER BY r.position LIMIT ?"), (after, most), run)
+    }
+
+    /// The runs that nobody chose to stop: under way, cut off, or waiting at a step since closed.
+    pub fn runs_left_going(&self) -> Result<Vec<Run>> {
+        let sql = select_runs!(
+            "status = '\"running\"' OR shutdown OR status = '\"waiting\"' AND EXISTS \
+             (SELECT 1 FROM stretches t WHERE t.run = r.id AND t.step = s.step AND source = x'')"
+        );
+        self.all(sql, [], run)
     }
 
     pub fn method(&self, version: Hash) -> Result<Option<Method>> {
@@ -167,7 +193,8 @@ impl Views {
     /// How many runs a question has had, and what they all cost.
     pub fn spending(&self, question: Id) -> Result<(u64, Calls)> {
         let sql = "SELECT count(*), sum(made), sum(reused), sum(failed), sum(input_tokens), \
-                   sum(output_tokens), sum(cost) FROM runs WHERE question = ? GROUP BY question";
+                   sum(output_tokens), sum(cost), sum(reported) \
+                   FROM runs WHERE question = ? GROUP BY question";
         let totals = self.one(sql, [question.0], |row| Ok((row.get(0)?, calls(row, 1)?)))?;
         Ok(totals.unwrap_or_default())
     }
@@ -238,5 +265,6 @@ fn calls(row: &Row, first: usize) -> rusqlite::Result<Calls> {
         input_tokens: row.get(first + 3)?,
         output_tokens: row.get(first + 4)?,
         cost_usd: row.get::<_, f64>(first + 5)? / 1e6,
+        reported: row.get(first + 6)?,
     })
 }

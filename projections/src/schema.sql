@@ -39,7 +39,8 @@ CREATE TABLE runs (
     id BLOB NOT NULL UNIQUE, question BLOB NOT NULL, version BLOB NOT NULL,
     made INTEGER NOT NULL DEFAULT 0, reused INTEGER NOT NULL DEFAULT 0,
     failed INTEGER NOT NULL DEFAULT 0, input_tokens INTEGER NOT NULL DEFAULT 0,
-    output_tokens INTEGER NOT NULL DEFAULT 0, cost INTEGER NOT NULL DEFAULT 0
+    output_tokens INTEGER NOT NULL DEFAULT 0, cost INTEGER NOT NULL DEFAULT 0,
+    reported INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX runs_by_question ON runs (question);
 CREATE INDEX runs_by_version ON runs (version);
@@ -47,7 +48,7 @@ CREATE INDEX runs_by_version ON runs (version);
 -- A row each time that a run starts, stops, resumes or ends. `detail` is that event's body.
 CREATE TABLE run_states (
     run BLOB NOT NULL, position INTEGER NOT NULL, status TEXT NOT NULL, step INTEGER,
-    detail TEXT NOT NULL, PRIMARY KEY (run, position)
+    detail TEXT NOT NULL, shutdown INTEGER NOT NULL, PRIMARY KEY (run, position)
 ) WITHOUT ROWID;
 
 -- `request` is the hash of a request whose reply may be reused.

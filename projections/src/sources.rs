@@ -22,6 +22,13 @@ impl Views {
         self.all(select_sources!("until IS NULL AND NOT removed"), [], source).map(Corpus::new)
     }
 
+    /// In order of name, from just after the name `after`.
+    pub fn sources_after(&self, after: &str, most: u32) -> Result<Vec<Source>> {
+        let sql =
+            select_sources!("name > ? AND until IS NULL AND NOT removed ORDER BY name LIMIT ?");
+        self.all(sql, (after, most), source)
+    }
+
     /// The sources as they stood just before `position`.
     pub fn corpus_at(&self, position: u64) -> Result<Corpus> {
         let sql =

@@ -1,6 +1,7 @@
 //! What a writer must know before it appends: standings, people and the statement ids in use.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use rusqlite::{Connection, OptionalExtension};
 use warrant_events::{Claim, State};
@@ -15,11 +16,15 @@ impl Views {
         load_standings(self.db(), state, claim)
     }
 
-    /// Whether the log holds a statement with an id from `first` to `last`.
-    pub fn has_statement(&self, first: Id, last: Id) -> Result<bool> {
-        let sql = "SELECT last FROM statement_ids WHERE first <= ? ORDER BY first DESC LIMIT 1";
-        let nearest = self.one(sql, [last.0], |row| row.get(0).map(Id))?;
-        Ok(nearest.is_some_and(|end| end >= first))
+    /// The first id and the positions of the batch whose ids lie from `first` to `last`, if any does.
+    pub fn batch_within(&self, first: Id, last: Id) -> Result<Option<(Id, Range<u64>)>> {
+        let sql = "SELECT first, last, position FROM statement_ids WHERE first BETWEEN ? AND ?";
+        let parts =
+            self.all(sql, [first.0, last.0], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+        Ok(parts.first().zip(parts.last()).map(|(&(first, _, position), &(_, last, _))| {
+            let count = (u128::from_be_bytes(last) - u128::from_be_bytes(first)) as u64 + 1;
+            (Id(first), position..position + count)
+        }))
     }
 
     pub fn person_named(&self, name: &str) -> Result<Option<Id>> {

@@ -20,13 +20,24 @@ pub(crate) fn conclude(
     key_trusted: bool,
 ) -> Report {
     let mut questions = std::mem::take(&mut history.story.questions);
-    let mut unchecked = Vec::new();
+    for registration in questions.iter_mut().flat_map(|question| &mut question.registrations) {
+        registration.sources_in_all = history.story.sources.added;
+    }
+    let (mut unchecked, mut unknown_answer) = (Vec::new(), None);
     let checked = scanned.and_then(|scanned| {
-        match history.focus {
-            Some(focus) => unchecked.extend(lacking_for(focus, &history, &questions)?),
+        match history.focus.map(|focus| lacking_for(focus, &history, &questions)) {
+            Some(Ok(lacking)) => unchecked.extend(lacking),
+            Some(Err(unknown)) => {
+                unchecked.push(format!("The answer that was asked about: {unknown}."));
+                unknown_answer = Some(unknown);
+            }
             None if scanned.bodies_missing > 0 => unchecked.push(format!(
-                "{} missing, so what rests on them was not replayed.",
-                counted(scanned.bodies_missing, "body is", "bodies are")
+                "{} was not replayed.",
+                counted(
+                    scanned.bodies_missing,
+                    "body is missing, so what rests on it",
+                    "bodies are missing, so what rests on them"
+                )
             )),
             None => {}
         }
@@ -56,6 +67,7 @@ pub(crate) fn conclude(
     Report {
         outcome,
         unchecked,
+        unknown_answer: unknown_answer.filter(|_| outcome != Outcome::Failed),
         key: checked.as_ref().ok().map(|scanned| scanned.key.to_string()),
         root: checked.as_ref().ok().map(|scanned| scanned.head.root),
         failure: checked.err().map(|fault| failure(&history, fault)),
@@ -73,28 +85,28 @@ pub(crate) fn conclude(
     }
 }
 
-/// Why the one answer that was asked about could not be checked, if it could not.
+/// Why the one answer that was asked about could not be checked, if it could not. An error says
+/// that the log has no such answer.
 fn lacking_for(
     focus: &Focus,
     history: &History,
     questions: &[QuestionStory],
-) -> Result<Option<String>, Fault> {
+) -> Result<Option<String>, String> {
     let runs = questions.iter().flat_map(|question| &question.runs);
-    let runs: Vec<_> = runs.filter(|run| focus.is_of(run.run)).collect();
+    let runs: Vec<_> = runs.filter(|run| focus.is_of(run.run, history.last_run)).collect();
     let [run] = runs[..] else {
-        let found = counted(runs.len(), "run", "runs");
-        return Err(Fault::whole(format!(
-            "the log has {found} whose id starts with `{}`; an audit without --answer lists them all",
-            focus.run
-        )));
+        return Err(match runs.len() {
+            0 if focus.is_of_last() => "the log has no run".into(),
+            0 => format!("the log has no run whose id starts with `{}`", focus.run),
+            many => format!("the log has {many} runs whose ids start with `{}`", focus.run),
+        });
     };
     if history.method_of(run.run).is_none() {
         return Ok(Some("The body of the answer's registration is missing.".into()));
     }
     let result = run.results.iter().find(|result| result.name == focus.name);
-    let result = result.ok_or_else(|| {
-        Fault::whole(format!("run {} has no result named `{}`", run.run.short(), focus.name))
-    })?;
+    let result = result
+        .ok_or_else(|| format!("run {} has no result named `{}`", run.run.short(), focus.name))?;
     let lacks = |position| format!("The answer rests on entry {position}, whose body is missing.");
     Ok(result.lacks_body.map(lacks))
 }

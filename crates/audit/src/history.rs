@@ -7,7 +7,7 @@ use warrant_events::{Facts, SourceDescribed, State, WorkflowRegistered, admit, e
 use warrant_log::{Id, Subjects};
 use warrant_method::corpus::Source;
 use warrant_method::language::{Coder, Spec};
-use warrant_method::record::StepIndex;
+use warrant_method::record::{Caller, StepIndex};
 use warrant_method::staleness::lineage;
 
 use crate::Focus;
@@ -27,6 +27,7 @@ pub(crate) struct History<'a> {
     pub library: Library,
     pub spool: Spool,
     pub runs: HashMap<Id, Run>,
+    pub last_run: Option<Id>,
     registry: Registry,
     state: State,
     statement_ids: HashSet<Id>,
@@ -50,6 +51,7 @@ impl<'a> History<'a> {
             library: Library::default(),
             spool: Spool::new(),
             runs: HashMap::new(),
+            last_run: None,
             registry: Registry::default(),
             state: State::new(),
             statement_ids: HashSet::new(),
@@ -78,14 +80,17 @@ impl<'a> History<'a> {
             };
             self.follow(&event, text).map_err(|problem| fault(&problem))?;
         }
-        if let (Facts::RunFinished(_), Some(run)) = (&claim.facts, claim.subjects.run) {
+        // Which run is the last is known only at the end of the log.
+        if let (Facts::RunFinished(_), Some(run)) = (&claim.facts, claim.subjects.run)
+            && !self.focus.is_some_and(Focus::is_of_last)
+        {
             self.replay(run)?;
         }
         self.entries += 1;
         Ok(())
     }
 
-    /// Replays the runs that never ended, as far as they got.
+    /// Replays the runs that are left, as far as they got.
     pub fn finish(&mut self) -> Result<(), Fault> {
         let open = self.runs.iter().filter(|(_, run)| !run.ended);
         let mut open: Vec<_> = open.map(|(id, run)| (run.trail.started, *id)).collect();
@@ -100,6 +105,10 @@ impl<'a> History<'a> {
 
     /// Sets aside an entry that the interpreter will ask for.
     fn file_record(&mut self, Decoded { claim, line, .. }: &Decoded) -> Result<(), Fault> {
+        if let (Facts::CallReported(_), Some(run)) = (&claim.facts, claim.subjects.run) {
+            self.story.run(run).into_iter().for_each(|story| story.calls.reported += 1);
+            self.story.credit_supplier(run, claim.actor);
+        }
         let Some((step, id)) = claim.facts.recorded_step().zip(claim.subjects.run) else {
             return Ok(());
         };
@@ -110,6 +119,7 @@ impl<'a> History<'a> {
                 if let Some(counts) = self.story.run(id).map(|story| &mut story.calls) {
                     *(if call.reused.is_some() { &mut counts.reused } else { &mut counts.made }) +=
                         1;
+                    counts.keyword_passes += u64::from(call.coder == Caller::Keywords);
                 }
                 self.calls.push((claim.position, place.clone()));
             }
@@ -158,6 +168,7 @@ impl<'a> History<'a> {
                 let trail = Trail::starting_at(position);
                 let run = |version| (id, Run { trail, version, last_row: None, ended: false });
                 self.runs.extend(version.map(run));
+                self.last_run = Some(id);
             }
             (Facts::RunFinished(finished), Some(id)) => {
                 if let Some(run) = self.runs.get_mut(&id) {
@@ -178,7 +189,7 @@ impl<'a> History<'a> {
         };
         let mut steps = match self.focus {
             None => plan.order.clone(),
-            Some(focus) if focus.is_of(id) => {
+            Some(focus) if focus.is_of(id, self.last_run) => {
                 let named =
                     method.workflow.steps.iter().position(|step| step.output() == focus.name);
                 named.map(|step| lineage(plan, step)).unwrap_or_default()

@@ -26,14 +26,21 @@ use scan::{Fault, LogSource};
 /// The one result to replay, with what it rests on. The whole log is still verified.
 #[derive(Debug, Clone)]
 pub struct Focus {
-    /// The run's id, or the start of it.
+    /// The run's id, the start of it, or `last` for the run that started last.
     pub run: String,
     pub name: String,
 }
 
 impl Focus {
-    fn is_of(&self, run: Id) -> bool {
-        run.to_string().starts_with(&self.run.to_ascii_lowercase())
+    fn is_of_last(&self) -> bool {
+        self.run == "last"
+    }
+
+    fn is_of(&self, run: Id, last: Option<Id>) -> bool {
+        match self.is_of_last() {
+            true => Some(run) == last,
+            false => run.to_string().starts_with(&self.run.to_ascii_lowercase()),
+        }
     }
 }
 

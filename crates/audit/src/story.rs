@@ -95,6 +95,8 @@ impl Story {
                     version,
                     workflow: method.map(|method| method.workflow.id.clone()),
                     other_pins: method.is_some_and(|m| *m != Method::pin(m.workflow.clone())),
+                    sources_before: self.sources.added,
+                    sources_in_all: self.sources.added,
                     registered: deed,
                 });
             }

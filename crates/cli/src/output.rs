@@ -6,9 +6,7 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use serde::Serialize;
 use warrant_ledger::Error;
-
-/// A list of names is cut short after this many. `--json` has them all.
-const NAMES_SHOWN: usize = 12;
+pub use warrant_method::account::some_of;
 
 /// Writes a line for people: `say!(out, "format", …)`.
 macro_rules! say {
@@ -126,15 +124,6 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         c => c,
     });
     shown.collect::<String>().into()
-}
-
-pub fn some_of(names: &[String]) -> String {
-    match names.split_at_checked(NAMES_SHOWN) {
-        Some((shown, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", shown.join(", "), rest.len())
-        }
-        _ => names.join(", "),
-    }
 }
 
 /// `2027-01-04T10:15:02.113Z` as `2027-01-04 10:15:02 UTC`.

@@ -116,6 +116,7 @@ catalogue! {
     "run.resumed": RunResumed, Sitting, [run];
     "source.cut": SourceCut, Cuts, [run, source];
     "model.called": ModelCalled, Exchange, [run, source];
+    "call.reported": CallReported, Reported, [run, source];
     "quote.matched": QuoteMatched, Quote, [run, source];
     "step.closed": StepClosed, Declared, [run];
     "result.produced": ResultProduced, Named, [run];

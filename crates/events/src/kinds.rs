@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warrant_log::{Hash, Id, PublicKey};
+use warrant_method::asking::Usage;
 use warrant_method::corpus::{Attributes, Source};
 use warrant_method::method::Method;
 use warrant_method::record::StepIndex;
@@ -153,6 +154,26 @@ pub struct Sitting {
     /// For each step that is given a table, a fingerprint of its rows.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub supplied: BTreeMap<String, Hash>,
+    /// A service is doing the work, and takes it up again after a restart.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
+}
+
+/// A supplier says that it made this model call to get its rows. The ledger saw none of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CallReported {
+    pub step: StepIndex,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reported {
+    #[schemars(length(min = 1, max = 200))]
+    pub model: String,
+    pub prompt: String,
+    pub reply: String,
 }
 
 /// A run paused, and can be resumed.
@@ -170,6 +191,8 @@ pub enum StopCause {
     Interrupted,
     Ceiling,
     Unavailable,
+    /// The service that was running it shut down.
+    Shutdown,
 }
 
 /// A run ended for good.

@@ -198,7 +198,11 @@ fn admit_work(run: &Run, facts: &Facts, position: u64) -> Result<(), Refusal> {
             require(stopped.step < run.steps, Refusal::StepEnded(stopped.step))
         }
         facts => {
-            let Some(step) = facts.recorded_step() else { return Ok(()) };
+            let step = match facts {
+                Facts::CallReported(call) => Some(call.step),
+                facts => facts.recorded_step(),
+            };
+            let Some(step) = step else { return Ok(()) };
             pending(step)?;
             require(!run.closed.contains(&step), Refusal::StepEnded(step))?;
             match facts {

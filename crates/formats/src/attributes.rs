@@ -49,8 +49,20 @@ pub struct AttributeRow {
 
 /// Reads a table of attributes for `names`, the sources that exist or are being added.
 pub fn read_attributes(path: &Path, names: &[&str]) -> Result<AttributeTable, Error> {
+    attributes_in(path, &Decoded::read(path)?, names)
+}
+
+/// As [`read_attributes`], for a file that was sent and is not on this machine.
+pub fn sent_attributes(
+    name: &Path,
+    bytes: Vec<u8>,
+    names: &[&str],
+) -> Result<AttributeTable, Error> {
+    attributes_in(name, &Decoded::of(bytes, name)?, names)
+}
+
+fn attributes_in(path: &Path, decoded: &Decoded, names: &[&str]) -> Result<AttributeTable, Error> {
     let names = Names::new(names);
-    let decoded = Decoded::read(path)?;
     let wanted = "(`source`, then the attributes)";
     let table = Table::find(path, &decoded.text, wanted, |rows| choose_header(rows, &names))?;
     let mut lines = Vec::new();

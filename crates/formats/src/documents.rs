@@ -54,6 +54,15 @@ pub fn read_documents(paths: &[PathBuf]) -> Result<Found, Error> {
     Ok(gathering.found)
 }
 
+/// As [`read_documents`] given each file by name, for files that were sent. No path is opened.
+pub fn sent_documents(files: Vec<(PathBuf, Vec<u8>)>) -> Result<Found, Error> {
+    let mut gathering = Gathering::default();
+    for (path, bytes) in files {
+        gathering.add(&path, || Decoded::of(bytes, &path), |_| false)?;
+    }
+    Ok(gathering.found)
+}
+
 #[derive(Default)]
 struct Gathering {
     found: Found,
@@ -91,8 +100,18 @@ impl Gathering {
     }
 
     fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        let is_same = |other: &Path| matches!((other.canonicalize(), path.canonicalize()), (Ok(a), Ok(b)) if a == b);
+        self.add(path, || Decoded::read(path), is_same)
+    }
+
+    fn add(
+        &mut self,
+        path: &Path,
+        decode: impl FnOnce() -> Result<Decoded, Error>,
+        is_same_file: impl FnOnce(&Path) -> bool,
+    ) -> Result<(), Error> {
         let name = source_name(path).map_err(|cause| cause.in_file(path))?;
-        let decoded = Decoded::read(path)?;
+        let decoded = decode()?;
         if decoded.text.trim_start().is_empty() {
             return Err(Cause::Empty.in_file(path));
         }
@@ -100,9 +119,9 @@ impl Gathering {
             return Err(Cause::SourceTooLong.in_file(path));
         }
         if let Some(other) = self.paths_by_name.get(&name) {
-            return match (other.canonicalize(), path.canonicalize()) {
-                (Ok(first), Ok(second)) if first == second => Ok(()),
-                _ => Err(Cause::SameName { name, other: other.clone() }.in_file(path)),
+            return match is_same_file(other) {
+                true => Ok(()),
+                false => Err(Cause::SameName { name, other: other.clone() }.in_file(path)),
             };
         }
         self.paths_by_name.insert(name.clone(), path.to_owned());

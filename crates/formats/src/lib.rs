@@ -12,9 +12,9 @@ mod quotes;
 mod table;
 mod text;
 
-pub use attributes::{AttributeRow, AttributeTable, read_attributes};
-pub use documents::{Document, Found, MAX_SOURCE_CHARS, Skipped, read_documents};
+pub use attributes::{AttributeRow, AttributeTable, read_attributes, sent_attributes};
+pub use documents::{Document, Found, MAX_SOURCE_CHARS, Skipped, read_documents, sent_documents};
 pub use error::{Cause, Error};
 pub use names::Names;
 pub use quotes::{QuoteRow, read_quotes};
-pub use text::{MAX_FILE_BYTES, read_text};
+pub use text::{MAX_FILE_BYTES, read_text, sent_text};

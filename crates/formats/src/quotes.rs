@@ -46,13 +46,26 @@ pub fn read_quotes(path: &Path) -> Result<Vec<QuoteRow>, Error> {
         .collect();
 
     let mut rows = Vec::new();
+    let mut habits = Habits::default();
+    let mut unsettled = Vec::new();
     table.for_each_row(|line, row| {
         let source = row[source].trim().to_owned();
         if source.is_empty() {
             return Err(Cause::BlankSource);
         }
         let start = start.map(|i| row[i].trim()).filter(|cell| !cell.is_empty());
-        let start = start.map(parse_start).transpose()?;
+        let start = match start.map(|cell| (cell, readings(cell))) {
+            None => None,
+            Some((cell, (Some(start), None) | (None, Some(start)))) => {
+                habits.note(cell);
+                Some(start)
+            }
+            Some((cell, (Some(_), Some(_)))) => {
+                unsettled.push((rows.len(), cell.to_owned()));
+                None
+            }
+            Some((cell, (None, None))) => return Err(Cause::UnclearStart(excerpt(cell))),
+        };
         let mut cells = Vec::with_capacity(others.len());
         for (i, name) in &others {
             let value = tidy(&row[*i]);
@@ -63,18 +76,49 @@ pub fn read_quotes(path: &Path) -> Result<Vec<QuoteRow>, Error> {
         rows.push(QuoteRow { line, source, quote: row[quote].to_owned(), start, cells });
         Ok(())
     })?;
+    for (index, cell) in unsettled {
+        let row = &mut rows[index];
+        let unclear = || Cause::UnclearStart(excerpt(&cell)).at(path, row.line);
+        row.start = Some(habits.settle(&cell).ok_or_else(unclear)?);
+    }
     Ok(rows)
 }
 
-/// A whole number as a spreadsheet shows it: `1234`, `1234.0`, `1.234E+3`, `1,234` or `1 234`.
-fn parse_start(cell: &str) -> Result<u32, Cause> {
-    if let Ok(start) = cell.parse() {
-        return Ok(start);
+/// How the starts that have only one reading are written.
+#[derive(Default)]
+struct Habits {
+    cells: usize,
+    /// How many of them have each of [`MARKS`] as a decimal mark.
+    decimals: [usize; 2],
+}
+
+const MARKS: [char; 2] = [',', '.'];
+
+impl Habits {
+    fn note(&mut self, cell: &str) {
+        self.cells += 1;
+        for (count, mark) in self.decimals.iter_mut().zip(MARKS) {
+            *count += usize::from(cell.contains(mark) && as_decimal(cell).is_some());
+        }
     }
-    match (as_decimal(cell), as_thousands(cell)) {
-        (Some(start), None) | (None, Some(start)) => Ok(start),
-        // `1.000` is a whole number on both readings.
-        _ => Err(Cause::UnclearStart(excerpt(cell))),
+
+    /// `1,000` is one if every other start has decimals after that mark, and a thousand if none has.
+    fn settle(&self, cell: &str) -> Option<u32> {
+        let decimals = self.decimals[MARKS.iter().position(|&mark| cell.contains(mark))?];
+        match decimals {
+            _ if self.cells == 0 => None,
+            0 => as_thousands(cell),
+            _ => as_decimal(cell).filter(|_| decimals == self.cells),
+        }
+    }
+}
+
+/// A whole number as a spreadsheet shows it: `1234`, `1234.0`, `1.234E+3`, `1,234` or `1 234`.
+/// Only the likes of `1.000` are whole both with decimals and with thousands.
+fn readings(cell: &str) -> (Option<u32>, Option<u32>) {
+    match cell.parse() {
+        Ok(start) => (Some(start), None),
+        Err(_) => (as_decimal(cell), as_thousands(cell)),
     }
 }
 

@@ -30,6 +30,11 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     Decoded::read(path).map(|decoded| decoded.text)
 }
 
+/// As [`read_text`], for a file that was sent and is not on this machine.
+pub fn sent_text(name: &Path, bytes: Vec<u8>) -> Result<String, Error> {
+    Decoded::of(bytes, name).map(|decoded| decoded.text)
+}
+
 pub(crate) struct Decoded {
     pub text: String,
     pub encoding: &'static Encoding,
@@ -38,7 +43,11 @@ pub(crate) struct Decoded {
 
 impl Decoded {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = read_bytes(path).map_err(|cause| cause.in_file(path))?;
+        Self::of(read_bytes(path).map_err(|cause| cause.in_file(path))?, path)
+    }
+
+    /// `path` only names the file in messages.
+    pub fn of(bytes: Vec<u8>, path: &Path) -> Result<Self, Error> {
         if let Some((_, kind)) = SIGNATURES.iter().find(|(start, _)| bytes.starts_with(start)) {
             return Err(Cause::NotText(kind).in_file(path));
         }

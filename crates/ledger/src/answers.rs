@@ -1,7 +1,8 @@
 //! Accepting and withdrawing answers.
 
-use serde::Serialize;
-use warrant_events::{AnswerAccepted, AnswerWithdrawn, Draft, Reason, Wordless};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use warrant_events::{AnswerAccepted, AnswerWithdrawn, Claim, Draft, Reason, Wordless};
 use warrant_log::{Id, Subjects};
 use warrant_projections::{Answer, Run, Status, Views};
 
@@ -11,7 +12,7 @@ use crate::{Actor, Error, ErrorKind, Project, Result};
 
 const MAX_REASON_CHARACTERS: usize = 10_000;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Accepted {
     pub question: String,
     #[serde(flatten)]
@@ -22,7 +23,7 @@ pub struct Accepted {
     pub new: bool,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Withdrawn {
     pub question: String,
     pub run: Id,
@@ -31,12 +32,37 @@ pub struct Withdrawn {
     pub position: u64,
 }
 
+/// The answer that an acceptance means to supersede.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Replaces {
+    /// The position of its acceptance.
+    Position(u64),
+    /// `RUN/NAME`.
+    Result(String),
+    /// No answer stands.
+    Nothing,
+}
+
 impl Project {
-    /// Makes a result the answer to its question, superseding the one that stands.
-    pub fn accept(&self, actor: &Actor, result: &Reference) -> Result<Accepted> {
-        let decided = self.decide(actor, |views, drafts| {
+    /// Makes a result the answer to its question. It is a conflict unless what it `replaces` still
+    /// stands, which by default is whatever stood when it was asked for.
+    pub fn accept(
+        &self,
+        actor: &Actor,
+        result: &Reference,
+        replaces: Option<Replaces>,
+    ) -> Result<Accepted> {
+        let (found, expected) = self.read(|views| {
             let found = Found::in_views(views, result)?;
-            let (step, run) = (found.named_step()?, &found.run);
+            let expected = expected_position(views, standing_answer(views, &found.run)?, replaces)?;
+            Ok((found, expected))
+        })?;
+        let (step, run) = (found.named_step()?, &found.run);
+        let recall = |_: &Views, claims: &[Claim]| {
+            Ok((claims.iter().find_map(|claim| claim.subjects.question), None))
+        };
+        let decided = self.decide(actor, recall, |views, drafts| {
             let produced = views.result(run.id, step)?.filter(|_| run.status == Status::Finished);
             let produced = produced.ok_or_else(|| {
                 let message =
@@ -46,14 +72,18 @@ impl Project {
             })?;
             let standing = standing_answer(views, run)?;
             if let Some(same) = standing.as_ref().filter(|s| (s.run, s.step) == (run.id, step)) {
-                return Ok((found.question(), run.question, Some(same.position)));
+                return Ok((None, Some(same.position)));
             }
-            let replaces = standing.map(|answer| answer.position);
+            let replaces = standing.as_ref().map(|answer| answer.position);
+            if replaces != expected {
+                return Err(superseded(views, standing)?);
+            }
             let facts = AnswerAccepted { step, result: produced.position, replaces };
             drafts.push(Draft::new(about(run), facts, &Wordless {})?);
-            Ok((found.question(), run.question, None))
+            Ok((None, None))
         })?;
-        let (question, id, already) = decided.reply;
+        let (recalled, already) = decided.reply;
+        let (question, id) = (found.question(), recalled.unwrap_or(run.question));
         let position = already.unwrap_or(decided.position);
         self.read(|views| {
             let answers = views.answers(id)?;
@@ -80,10 +110,12 @@ impl Project {
             );
             return Err(ErrorKind::Invalid.with(message, "Say why with --reason."));
         }
-        let decided = self.decide(actor, |views, drafts| {
-            let found = Found::in_views(views, result)?;
-            let (step, run) = (found.named_step()?, &found.run);
-            let name = found.method.workflow.steps[usize::from(step)].output().to_owned();
+        let found = self.read(|views| Found::in_views(views, result))?;
+        let (step, run) = (found.named_step()?, &found.run);
+        let name = found.method.workflow.steps[usize::from(step)].output().to_owned();
+        let recall =
+            |_: &Views, claims: &[Claim]| Ok(claims.iter().find_map(|claim| claim.subjects.run));
+        let decided = self.decide(actor, recall, |views, drafts| {
             let standing =
                 standing_answer(views, run)?.filter(|s| (s.run, s.step) == (run.id, step));
             let standing = standing.ok_or_else(|| {
@@ -93,11 +125,47 @@ impl Project {
             })?;
             let facts = AnswerWithdrawn { accepted: standing.position };
             drafts.push(Draft::new(about(run), facts, &Reason { reason: reason.clone() })?);
-            Ok((found.question(), run.id, name))
+            Ok(None)
         })?;
-        let (question, run, name) = decided.reply;
+        let (question, run) = (found.question(), decided.reply.unwrap_or(run.id));
         Ok(Withdrawn { question, run, name, reason, position: decided.position })
     }
+}
+
+/// The position of the acceptance that is to be superseded. No acceptance stands at position 0.
+fn expected_position(
+    views: &Views,
+    standing: Option<Answer>,
+    replaces: Option<Replaces>,
+) -> Result<Option<u64>> {
+    Ok(match replaces {
+        None => standing.map(|answer| answer.position),
+        Some(Replaces::Nothing) => None,
+        Some(Replaces::Position(position)) => Some(position),
+        Some(Replaces::Result(text)) => {
+            let Ok(reference) = text.parse();
+            let found = Found::in_views(views, &reference)?;
+            let named = (found.run.id, found.named_step()?);
+            Some(
+                standing
+                    .filter(|answer| (answer.run, answer.step) == named)
+                    .map_or(0, |answer| answer.position),
+            )
+        }
+    })
+}
+
+fn superseded(views: &Views, standing: Option<Answer>) -> Result<Error> {
+    let stands = match standing.map(|answer| answer_view(views, &answer)).transpose()? {
+        None => "no answer stands".into(),
+        Some(AnswerView { by, run, name, position, .. }) => {
+            format!("{by} accepted {}/{name} at position {position}", run.short())
+        }
+    };
+    Ok(ErrorKind::Conflict.with(
+        format!("the answer that this would replace is not the one standing: {stands}"),
+        "Nothing was written. Look at how the question now stands, and accept again if you mean to replace that.",
+    ))
 }
 
 fn standing_answer(views: &Views, run: &Run) -> Result<Option<Answer>> {

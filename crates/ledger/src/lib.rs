@@ -4,13 +4,18 @@
 //! replies carry content and never paths, so every interface can use the same ones. A command
 //! blocks until what it wrote is durable, and a query sees everything written before it began.
 
+mod access;
+mod actor;
 mod answers;
 mod error;
 mod feed;
+mod files;
 mod folder;
 mod home;
+mod locating;
 mod project;
 mod reading;
+mod retry;
 mod rows;
 mod run;
 mod sequencer;
@@ -21,17 +26,24 @@ mod status;
 mod tiles;
 mod workflows;
 
-pub use answers::{Accepted, Withdrawn};
+pub use access::{Grant, IssuedToken, NewToken, Role, Sharing, TokenView};
+pub use actor::Actor;
+pub use answers::{Accepted, Replaces, Withdrawn};
 pub use error::{Error, ErrorKind, Result};
-pub use feed::{CloudEvent, FeedEvent, Selection};
+pub use feed::{Audience, CloudEvent, FeedEvent, FeedPage, Selection, Subscription};
+pub use files::{AttributeReader, Files};
 pub use folder::{FOLDER_NAME, Ledger};
 pub use home::Home;
-pub use project::{Actor, Project};
+pub use locating::{Located, LocatedQuote, locate};
+pub use project::Project;
 pub use reading::{EventFilter, Log, POLL_INTERVAL};
 pub use rows::{RowView, Rows};
-pub use run::{Progress, RunCommand, Sitting, SuppliedTable};
+pub use run::{
+    Begun, Closed, GivenRow, Interruption, OpenStep, Posted, Posting, Progress, ReadSources,
+    ReportedCall, RowOutcome, RunCommand, Sitting, SuppliedTable, Target,
+};
 pub use show::{Reference, ResultView, RunView};
 pub use sources::{AddSources, Described, MAX_SOURCES, NewText, SourceView, SourcesChanged};
-pub use status::{AnswerView, QuestionView, StatusView};
+pub use status::{AnswerState, AnswerView, QuestionView, StatusView, withhold_words};
 pub use tiles::Tile;
 pub use workflows::{Checked, Registered, check_alone};

@@ -6,19 +6,25 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
 use futures::channel::oneshot;
 use futures::executor::block_on;
-use warrant_events::{Draft, LedgerCreated, Name, PersonEnrolled};
+use tokio::sync::watch;
+use warrant_events::{Claim, Draft, LedgerCreated, Name, PersonEnrolled};
 use warrant_log::{Entry, Id, Subjects, VerifierKey};
-use warrant_method::record::Record;
 use warrant_projections::Views;
 use warrant_store::{SqliteStore, Store};
 
+use crate::access::Grants;
+use crate::retry::RetryId;
+use crate::run::OpenSteps;
 use crate::sequencer::{Job, Sequencer, commit_in_groups};
 use crate::signing::{Signer, fresh_id};
-use crate::{Error, ErrorKind, Home, Result};
+use crate::{Actor, Error, ErrorKind, Home, Result};
 
 const LOG: &str = "log.sqlite";
 const VIEWS: &str = "views.sqlite";
 const OPENING_VIEWS: &str = "views.lock";
+const IDLE_VIEWS: usize = 8;
+/// Up to this many events are signed in less time than it takes to wake another thread.
+const SIGNED_IN_PLACE: usize = 4;
 
 /// The views and the key are opened only when needed, so that a damaged or keyless ledger can
 /// still be audited.
@@ -26,8 +32,12 @@ pub struct Project {
     pub(crate) folder: PathBuf,
     pub(crate) store: Arc<dyn Store>,
     home: Home,
-    views: Mutex<Option<Views>>,
-    writer: OnceLock<Result<Writer>>,
+    /// Connections that no query is using.
+    views: Mutex<Vec<Views>>,
+    writer: OnceLock<Writer>,
+    appended: watch::Sender<u64>,
+    pub(crate) grants: Grants,
+    pub(crate) open_steps: OpenSteps,
 }
 
 type OpenViews = fn(&Path) -> warrant_projections::Result<Views>;
@@ -36,21 +46,6 @@ struct Writer {
     signer: Arc<Signer>,
     sequencer: Arc<Mutex<Sequencer>>,
     queue: OnceLock<mpsc::Sender<Job>>,
-}
-
-/// The person who is acting. They are enrolled at their first event.
-#[derive(Debug, Clone)]
-pub struct Actor(String);
-
-impl Actor {
-    pub fn named(name: &str) -> Result<Self> {
-        let name = name.trim();
-        if (1..=200).contains(&name.chars().count()) && !name.contains(char::is_control) {
-            return Ok(Self(name.into()));
-        }
-        let message = "a person's name takes from 1 to 200 characters, on one line";
-        Err(ErrorKind::Invalid.with(message, "Give another with --as or WARRANT_ACTOR."))
-    }
 }
 
 /// What a decision came to, once its events are on the log.
@@ -68,9 +63,10 @@ impl Project {
         let signer = Arc::new(Signer { ledger, key: home.create_key(ledger)? });
         let created = LedgerCreated { key: signer.key.public() };
         let draft = Draft::new(Subjects::default(), created, &Name { name: name.into() })?;
-        let batch = signer.sign(vec![draft], |draft| Ok((ledger, draft)))?;
+        let batch = signer.sign(None, vec![draft], |draft| Ok((ledger, draft)))?;
         let store = Arc::new(SqliteStore::create(folder.join(LOG))?);
-        let mut sequencer = Sequencer::new(store, signer, Views::in_memory()?);
+        let mut sequencer =
+            Sequencer::new(store, signer, Views::in_memory()?, watch::Sender::new(0));
         sequencer.turn()?.commit(vec![batch])?.remove(0).map(drop)
     }
 
@@ -82,7 +78,15 @@ impl Project {
             home,
             views: Mutex::default(),
             writer: OnceLock::new(),
+            appended: watch::Sender::new(0),
+            grants: Grants::default(),
+            open_steps: OpenSteps::default(),
         })
+    }
+
+    /// The log's size after each commit by this process. Other processes' commits do not show.
+    pub fn appended(&self) -> watch::Receiver<u64> {
+        self.appended.subscribe()
     }
 
     /// The key that entry 0 names.
@@ -116,26 +120,44 @@ impl Project {
 
     /// Makes every view again from the log, and gives the number of entries.
     pub fn rebuild(&self) -> Result<u64> {
-        let mut held = lock(&self.views);
-        *held = None;
+        lock(&self.views).clear();
         let rebuilt = |mut views: Views| views.rebuild(&*self.store).map(|()| views);
         let views = match self.open_views(Views::open).and_then(rebuilt) {
             Err(error) if error.is_damage() => self.open_views(Views::replace).and_then(rebuilt)?,
             views => views?,
         };
-        Ok(held.insert(views).mark()?.map_or(0, |mark| mark.size))
+        Ok(views.mark()?.map_or(0, |mark| mark.size))
     }
 
     /// Answers from views that hold everything written so far, as they stand at one moment.
     pub(crate) fn read<T>(&self, query: impl FnOnce(&Views) -> Result<T>) -> Result<T> {
-        let mut held = lock(&self.views);
-        let level = |mut views: Views| views.catch_up(&*self.store).map(|()| views);
-        let opened = held.take().map_or_else(|| self.open_views(Views::open), Ok);
+        self.read_through(u64::MAX, query)
+    }
+
+    /// As `read`, for a query about entries up to `last`. It never competes with a writer that is
+    /// applying later ones.
+    pub(crate) fn read_through<T>(
+        &self,
+        last: u64,
+        query: impl FnOnce(&Views) -> Result<T>,
+    ) -> Result<T> {
+        let idle = lock(&self.views).pop();
+        let mark = idle.as_ref().and_then(|views| views.mark().ok()?);
+        let level = |mut views: Views| match &mark {
+            Some(mark) if mark.size > last => Ok(views),
+            _ => views.catch_up(&*self.store).map(|()| views),
+        };
+        let opened = idle.map_or_else(|| self.open_views(Views::open), Ok);
         let views = match opened.and_then(level) {
             Err(error) if error.is_read_only() => Views::in_memory().and_then(level)?,
             views => views?,
         };
-        held.insert(views).at_one_moment(query)?
+        let answer = views.at_one_moment(query);
+        let mut idle = lock(&self.views);
+        if idle.len() < IDLE_VIEWS {
+            idle.push(views);
+        }
+        answer?
     }
 
     /// Views for the caller to keep, which hold everything written so far.
@@ -157,36 +179,58 @@ impl Project {
     }
 
     /// Appends what `decide` drafts, all or nothing, with no other write between its reading and that.
+    /// If the actor is retrying a request that was written, `recall` gives its reply from its events.
     pub(crate) fn decide<T>(
         &self,
         actor: &Actor,
+        recall: impl FnOnce(&Views, &[Claim]) -> Result<T>,
         decide: impl FnOnce(&Views, &mut Vec<Draft>) -> Result<T>,
     ) -> Result<Decided<T>> {
         let Writer { signer, sequencer, .. } = self.writer()?;
         let mut sequencer = lock(sequencer);
         let turn = sequencer.turn()?;
+        let known = turn.views().person_named(actor.name())?;
+        let person = known.map_or_else(fresh_id, Ok)?;
+        let retry = actor.retry_id(signer);
+        if let Some(earlier) = retry.map(|retry| retry.earlier(turn.views())).transpose()?.flatten()
+        {
+            let mut claims = block_on(self.claims_in(earlier.clone()))?;
+            claims.retain(|claim| claim.actor == person);
+            let position = claims.first().map_or(earlier.start, |claim| claim.position);
+            return Ok(Decided { reply: recall(turn.views(), &claims)?, actor: person, position });
+        }
         let mut drafts = Vec::new();
         let reply = decide(turn.views(), &mut drafts)?;
 
         let mut events = Vec::with_capacity(drafts.len() + 1);
-        let known = turn.views().person_named(&actor.0)?;
-        let person = known.map_or_else(fresh_id, Ok)?;
         if known.is_none() && !drafts.is_empty() {
-            let subjects = Subjects { person: Some(person), ..Subjects::default() };
-            let name = Name { name: actor.0.clone() };
-            events.push((signer.ledger, Draft::new(subjects, PersonEnrolled {}, &name)?));
+            events.push((signer.ledger, enrolment(person, actor)?));
         }
         let enrolments = events.len() as u64;
         events.extend(drafts.into_iter().map(|draft| (person, draft)));
-        let first = turn.commit(vec![signer.sign(events, Ok)?])?.remove(0)?;
+        let first = turn.commit(vec![signer.sign(retry, events, Ok)?])?.remove(0)?;
         Ok(Decided { reply, actor: person, position: first + enrolments })
     }
 
-    /// Signs a run's records off this thread, and appends them with whatever else is waiting.
-    pub(crate) async fn submit(
+    /// The id of the person, who is enrolled now if they are new.
+    pub(crate) fn enrol(&self, actor: &Actor) -> Result<Id> {
+        let Writer { signer, sequencer, .. } = self.writer()?;
+        let mut sequencer = lock(sequencer);
+        let turn = sequencer.turn()?;
+        if let Some(known) = turn.views().person_named(actor.name())? {
+            return Ok(known);
+        }
+        let person = fresh_id()?;
+        let batch = signer.sign(None, vec![(signer.ledger, enrolment(person, actor)?)], Ok)?;
+        turn.commit(vec![batch])?.remove(0).map(|_| person)
+    }
+
+    /// Signs an event for each item, and appends them with whatever else is waiting.
+    pub(crate) async fn submit<T: Send + 'static>(
         &self,
-        (actor, run, source): (Id, Id, Option<Id>),
-        records: Vec<Record>,
+        (actor, retry): (Id, Option<RetryId>),
+        items: Vec<T>,
+        draft: impl Fn(T) -> Result<Draft> + Send + Sync + 'static,
     ) -> Result<u64> {
         let writer = self.writer()?;
         let queue = writer.queue.get_or_init(|| {
@@ -196,18 +240,29 @@ impl Project {
         });
         let (signer, queue, (reply, position)) =
             (writer.signer.clone(), queue.clone(), oneshot::channel());
-        rayon::spawn_fifo(move || {
-            match signer.sign(records, |record| Ok((actor, Draft::of_record(run, source, record)?)))
-            {
-                Ok(batch) => drop(queue.send((batch, reply))),
-                Err(error) => drop(reply.send(Err(error))),
-            }
-        });
+        let in_place = items.len() <= SIGNED_IN_PLACE;
+        let sign = move || match signer.sign(retry, items, |item| Ok((actor, draft(item)?))) {
+            Ok(batch) => drop(queue.send((batch, reply))),
+            Err(error) => drop(reply.send(Err(error))),
+        };
+        if in_place {
+            sign()
+        } else {
+            rayon::spawn_fifo(sign)
+        }
         position.await.map_err(|_| Error::damaged("the thread that writes the log has stopped"))?
     }
 
+    pub(crate) fn signer(&self) -> Result<&Signer> {
+        Ok(&self.writer()?.signer)
+    }
+
+    /// A failure is not remembered, so that a service recovers once the key is put in place.
     fn writer(&self) -> Result<&Writer> {
-        self.writer.get_or_init(|| self.open_writer()).as_ref().map_err(Clone::clone)
+        match self.writer.get() {
+            Some(writer) => Ok(writer),
+            None => self.open_writer().map(|writer| self.writer.get_or_init(|| writer)),
+        }
     }
 
     fn open_writer(&self) -> Result<Writer> {
@@ -220,12 +275,18 @@ impl Project {
         };
         let signer = Arc::new(Signer { ledger, key });
         let views = self.open_views(Views::open)?;
-        let sequencer = Sequencer::new(self.store.clone(), signer.clone(), views);
+        let sequencer =
+            Sequencer::new(self.store.clone(), signer.clone(), views, self.appended.clone());
         Ok(Writer { signer, sequencer: Arc::new(Mutex::new(sequencer)), queue: OnceLock::new() })
     }
 }
 
+fn enrolment(person: Id, actor: &Actor) -> Result<Draft> {
+    let subjects = Subjects { person: Some(person), ..Subjects::default() };
+    Ok(Draft::new(subjects, PersonEnrolled {}, &Name { name: actor.name().into() })?)
+}
+
 /// A panic elsewhere leaves nothing half done here: the log and the views change by transactions.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -99,6 +99,17 @@ impl Project {
         Ok(Log { store: self.store.clone(), checkpoint, left: 0..tip.frontier.size() })
     }
 
+    pub(crate) async fn claims_in(&self, mut left: Range<u64>) -> Result<Vec<Claim>> {
+        let mut claims = Vec::new();
+        while !left.is_empty() {
+            for stored in next_page(&*self.store, &mut left, false).await? {
+                let entry = Entry::parse(&stored.leaf).map_err(Error::damaged)?;
+                claims.push(Claim::of(&entry).map_err(Error::damaged)?);
+            }
+        }
+        Ok(claims)
+    }
+
     /// The interpreter's records among the entries in `ranges`.
     pub(crate) async fn records_in(&self, ranges: Vec<Range<u64>>) -> Result<Vec<Recorded>> {
         let mut records = Vec::new();

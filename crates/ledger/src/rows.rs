@@ -1,29 +1,42 @@
 //! A coding's rows. They are read from the log a source at a time, as they are wanted.
 
-use std::ops::Range;
+use std::borrow::Cow;
 
 use futures::executor::block_on;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::ser::{Error as _, SerializeSeq};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use warrant_log::Id;
+use warrant_method::code::{as_cell, check_fields};
+use warrant_method::language::{Column, ColumnKind};
+use warrant_method::product::Coded;
 use warrant_method::record::{FieldSet, Outcome, Record, Recorded, StepIndex};
 use warrant_text::{Match, Passage, Span, Tier, marked};
 
 use crate::{Project, Result};
 
 pub struct Rows<'a> {
+    held: Held<'a>,
+    most: u64,
+    words: bool,
+}
+
+enum Held<'a> {
+    InLog(InLog<'a>),
+    /// As a service sent them.
+    Listed(Vec<RowView>),
+}
+
+struct InLog<'a> {
     project: &'a Project,
     of_step: (Id, StepIndex),
-    wanted: Wanted,
+    /// The positions of the rows that count. Without them, the rows that were set aside are wanted.
+    cites: Option<Vec<(u64, u64)>>,
+    /// The columns whose values are declared, or are numbers, and so are nobody's words.
+    wordless: Vec<Column>,
 }
 
-enum Wanted {
-    Cited(Vec<(u64, u64)>),
-    SetAside,
-    Nothing,
-}
-
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct RowView {
     pub source: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,7 +52,7 @@ pub struct RowView {
     /// The coder's version, where it is not `text`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub given: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub omitted: Vec<Span>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused_for: Option<String>,
@@ -63,31 +76,82 @@ impl RowView {
 }
 
 impl<'a> Rows<'a> {
-    pub(crate) fn cited(
+    /// The rows that count, and those that were dropped or refused.
+    pub(crate) fn of(
         project: &'a Project,
         of_step: (Id, StepIndex),
-        cites: Vec<(u64, u64)>,
-    ) -> Self {
-        Self { project, of_step, wanted: Wanted::Cited(cites) }
+        columns: &[Column],
+        coded: Coded,
+    ) -> [Self; 2] {
+        let in_log = |cites| {
+            let wordless = columns.iter().filter(|column| column.kind != ColumnKind::Text);
+            Held::InLog(InLog { project, of_step, cites, wordless: wordless.cloned().collect() })
+        };
+        let set_aside =
+            if coded.dropped + coded.refused > 0 { in_log(None) } else { Held::Listed(Vec::new()) };
+        [in_log(Some(coded.cites)), set_aside].map(Self::whole)
     }
 
-    pub(crate) fn set_aside(project: &'a Project, of_step: (Id, StepIndex), any: bool) -> Self {
-        Self { project, of_step, wanted: if any { Wanted::SetAside } else { Wanted::Nothing } }
+    fn whole(held: Held<'a>) -> Self {
+        Self { held, most: u64::MAX, words: true }
+    }
+
+    pub(crate) fn withhold_words(&mut self) {
+        self.words = false;
+    }
+
+    pub(crate) fn limit(&mut self, most: u64) {
+        self.most = most;
     }
 
     /// Visits the rows by source name and then by place, until `visit` gives false.
-    pub fn each(&self, mut visit: impl FnMut(RowView) -> bool) -> Result<()> {
-        if matches!(self.wanted, Wanted::Nothing) {
-            return Ok(());
+    pub fn each(&self, visit: impl FnMut(RowView) -> bool) -> Result<()> {
+        self.each_after(None, visit)
+    }
+
+    /// As [`Rows::each`], from just after the row that was recorded at the position `after`.
+    pub fn each_after(
+        &self,
+        after: Option<u64>,
+        mut visit: impl FnMut(RowView) -> bool,
+    ) -> Result<()> {
+        let (mut left, mut passing) = (self.most, after);
+        let take = |row: RowView| {
+            if passing.is_some() {
+                passing = passing.filter(|&position| position != row.position);
+                return true;
+            }
+            left -= 1;
+            visit(row) && left > 0
+        };
+        match &self.held {
+            _ if self.most == 0 => {}
+            Held::InLog(log) => log.each(after, self.words, take)?,
+            Held::Listed(rows) => drop(rows.iter().cloned().all(take)),
         }
+        Ok(())
+    }
+}
+
+impl InLog<'_> {
+    /// Starts at the source of the entry at `from`.
+    fn each(
+        &self,
+        from: Option<u64>,
+        words: bool,
+        mut visit: impl FnMut(RowView) -> bool,
+    ) -> Result<()> {
         let (run, step) = self.of_step;
         let stretches = self.project.read(|views| Ok(views.records_by_source(run, step)?))?;
-        for of_source in stretches.chunk_by(|a, b| a.0 == b.0) {
-            let ranges: Vec<Range<u64>> =
-                of_source.iter().map(|(_, range)| range.clone()).collect();
+        let sources = stretches.chunk_by(|a, b| a.0 == b.0).skip_while(|of_source| {
+            from.is_some_and(|from| !of_source.iter().any(|(_, range)| range.contains(&from)))
+        });
+        for of_source in sources {
+            let ranges = of_source.iter().map(|(_, range)| range.clone()).collect();
             let records = block_on(self.project.records_in(ranges))?;
+            let rows = records.into_iter().filter_map(|record| self.row(&of_source[0].0, record));
             let mut rows: Vec<_> =
-                records.into_iter().filter_map(|r| self.row(&of_source[0].0, r)).collect();
+                rows.map(|row| if words { row } else { self.without_words(row) }).collect();
             rows.sort_by_key(|row| (row.start, row.end));
             if !rows.into_iter().all(&mut visit) {
                 break;
@@ -96,14 +160,22 @@ impl<'a> Rows<'a> {
         Ok(())
     }
 
+    fn without_words(&self, row: RowView) -> RowView {
+        // A refused row's cells are whatever its coder wrote.
+        let (cells, columns) =
+            (row.fields.parse(), if row.refused_for.is_some() { &[][..] } else { &self.wordless });
+        let fields = check_fields(columns, |name| as_cell(cells.get(name)?)).fields;
+        RowView { text: None, given: None, fields, ..row }
+    }
+
     fn row(&self, source: &str, Recorded { position, record }: Recorded) -> Option<RowView> {
         let Record::Quote { facts, body } = record else { return None };
-        let wanted = match &self.wanted {
-            Wanted::Cited(cites) => {
+        let wanted = match &self.cites {
+            Some(cites) => {
                 let next = cites.partition_point(|(_, end)| *end <= position);
                 cites.get(next).is_some_and(|(start, _)| *start <= position)
             }
-            Wanted::SetAside | Wanted::Nothing => facts.outcome != Outcome::Kept,
+            None => matches!(facts.outcome, Outcome::Dropped | Outcome::Refused),
         };
         wanted.then(|| RowView {
             source: source.into(),
@@ -128,5 +200,21 @@ impl Serialize for Rows<'_> {
             written.is_ok()
         });
         read.map_err(S::Error::custom).and(written).and_then(|()| list.end())
+    }
+}
+
+impl<'de> Deserialize<'de> for Rows<'_> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        Vec::deserialize(from).map(|rows| Self::whole(Held::Listed(rows)))
+    }
+}
+
+impl JsonSchema for Rows<'_> {
+    fn schema_name() -> Cow<'static, str> {
+        "Rows".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Vec::<RowView>::json_schema(generator)
     }
 }

@@ -1,15 +1,18 @@
 //! Puts signed events in order. A writer takes the store's lock, catches up, admits and appends,
 //! so any number of processes can share a log.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use futures::channel::oneshot;
 use futures::executor::block_on;
+use tokio::sync::watch;
 use warrant_events::{State, admit, evolve};
 use warrant_log::{Checkpoint, Frontier, VerifierKey, leaf_hash};
 use warrant_projections::Views;
 use warrant_store::{Group, Store, Stored, WriteLock};
 
+use crate::retry::{RetryId, RetryKey};
 use crate::signing::{Batch, Signer};
 use crate::{Error, ErrorKind, Result};
 
@@ -22,6 +25,7 @@ pub(crate) struct Sequencer {
     views: Views,
     /// The last checkpoint known to be good, which need not be verified again.
     checkpoint: Option<String>,
+    appended: watch::Sender<u64>,
 }
 
 /// The turn to write, with views that are level with the log.
@@ -32,8 +36,13 @@ pub(crate) struct Turn<'a> {
 }
 
 impl Sequencer {
-    pub fn new(store: Arc<dyn Store>, signer: Arc<Signer>, views: Views) -> Self {
-        Self { store, signer, views, checkpoint: None }
+    pub fn new(
+        store: Arc<dyn Store>,
+        signer: Arc<Signer>,
+        views: Views,
+        appended: watch::Sender<u64>,
+    ) -> Self {
+        Self { store, signer, views, checkpoint: None, appended }
     }
 
     pub fn turn(&mut self) -> Result<Turn<'_>> {
@@ -65,18 +74,28 @@ impl Turn<'_> {
         &self.sequencer.views
     }
 
-    /// Appends, in one durable write, each batch that the rules admit. Gives its first position.
+    /// Appends, in one durable write, each batch that the rules admit. Gives its first position,
+    /// which for a retry is that of the earlier try.
     pub fn commit(mut self, batches: Vec<Batch>) -> Result<Vec<Result<u64>>> {
         let now = format!("{:.3}", jiff::Timestamp::now());
         // A clock that is set back must not put an entry before the one that it follows.
         let recorded = self.views().mark()?.map(|mark| mark.recorded).unwrap_or_default().max(now);
         let mut group =
             Group { entries: Vec::new(), hashes: Vec::new(), checkpoint: String::new() };
-        let mut state = State::new();
+        let (mut state, mut tried) = (State::new(), HashMap::new());
         let mut outcomes = Vec::with_capacity(batches.len());
         for mut batch in batches {
             let first = self.tree.size();
+            if let Some(earlier) =
+                batch.retry.and_then(|retry| self.earlier(retry, &tried).transpose())
+            {
+                outcomes.push(earlier);
+                continue;
+            }
             let admitted = self.admit(&mut batch, &mut state);
+            if let Some(retry) = batch.retry.filter(|_| admitted.is_ok()) {
+                tried.insert(retry.key(), (retry, first));
+            }
             for event in batch.events.into_iter().filter(|_| admitted.is_ok()) {
                 let position = event.claim.position;
                 let leaf = event.signed.leaf(position, &recorded);
@@ -96,16 +115,27 @@ impl Turn<'_> {
             sequencer.checkpoint = Some(group.checkpoint.clone());
             // The events are durable whatever happens here. The next reader catches up, or says why not.
             let _ = sequencer.views.extend(&group.entries);
+            sequencer.appended.send_replace(self.tree.size());
         }
         Ok(outcomes)
     }
 
+    /// Where an earlier try begins, in the log or among those `tried` in this group.
+    fn earlier(
+        &self,
+        retry: RetryId,
+        tried: &HashMap<RetryKey, (RetryId, u64)>,
+    ) -> Result<Option<u64>> {
+        match tried.get(&retry.key()) {
+            Some((earlier, position)) => {
+                retry.repeats(earlier.first_statement()).map(|()| Some(*position))
+            }
+            None => Ok(retry.earlier(self.views())?.map(|positions| positions.start)),
+        }
+    }
+
     /// Gives the events their positions. `state` changes only if every one of them is admitted.
     fn admit(&self, batch: &mut Batch, state: &mut State) -> Result<()> {
-        if self.views().has_statement(batch.first_id, batch.last_id())? {
-            let help = "Nothing was written twice. Try again.";
-            return Err(ErrorKind::Conflict.with("the log already holds this statement", help));
-        }
         let mut trial = State::new();
         let mut loaded_for = None;
         for (position, event) in (self.tree.size()..).zip(&mut batch.events) {

@@ -1,12 +1,15 @@
 //! A run and its results.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use serde::{Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 use warrant_log::Id;
 use warrant_method::account::account;
 use warrant_method::check::Plan;
+use warrant_method::language::{OutputKind, Spec};
 use warrant_method::method::Method;
 use warrant_method::product::Product;
 use warrant_method::record::StepIndex;
@@ -38,7 +41,7 @@ impl From<Id> for Reference {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RunView<'a> {
     #[serde(flatten)]
     pub run: Run,
@@ -47,16 +50,17 @@ pub struct RunView<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
     /// In the order in which the steps ran.
-    #[serde(serialize_with = "by_name")]
+    #[serde(serialize_with = "by_name", deserialize_with = "in_order")]
+    #[schemars(with = "BTreeMap<String, ResultView<'a>>")]
     pub results: Vec<ResultView<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ResultView<'a> {
     #[serde(skip)]
     pub name: String,
     #[serde(rename = "type")]
-    pub kind: &'static str,
+    pub kind: OutputKind,
     pub step: String,
     pub position: u64,
     /// The names of the results that it was made from.
@@ -78,7 +82,48 @@ fn by_name<S: Serializer>(results: &[ResultView], to: S) -> std::result::Result<
     to.collect_map(results.iter().map(|result| (&result.name, result)))
 }
 
+fn in_order<'de, 'a, D: Deserializer<'de>>(
+    from: D,
+) -> std::result::Result<Vec<ResultView<'a>>, D::Error> {
+    let by_name = BTreeMap::<String, ResultView>::deserialize(from)?;
+    let mut results: Vec<_> =
+        by_name.into_iter().map(|(name, result)| ResultView { name, ..result }).collect();
+    results.sort_by_key(|result| result.position);
+    Ok(results)
+}
+
+impl<'a> RunView<'a> {
+    /// For a reader who may not see what sources and models said. Rows keep their places and codes.
+    pub fn withhold_words(&mut self) {
+        crate::status::withhold_words(&mut self.run);
+        self.each_rows().for_each(Rows::withhold_words);
+    }
+
+    /// Keeps only the first `most` rows of each coding. Its `count` still tells how many there are.
+    pub fn limit_rows(&mut self, most: u64) {
+        self.each_rows().for_each(|rows| rows.limit(most));
+    }
+
+    fn each_rows(&mut self) -> impl Iterator<Item = &mut Rows<'a>> {
+        self.results
+            .iter_mut()
+            .flat_map(|result| [&mut result.rows, &mut result.dropped_rows])
+            .flatten()
+    }
+}
+
 impl Project {
+    /// Up to `most` runs that started after the position `after`.
+    pub fn runs_after(&self, after: u64, most: u32) -> Result<Vec<Run>> {
+        let runs = self.read(|views| Ok(views.runs_after(after, most)?))?;
+        Ok(runs.into_iter().map(|run| self.as_it_stands(run)).collect())
+    }
+
+    /// The run without its results.
+    pub fn run(&self, reference: &Reference) -> Result<Run> {
+        self.read(|views| find_run(views, reference)).map(|run| self.as_it_stands(run))
+    }
+
     /// The run with every result that it has, or with the one that is named.
     pub fn show(&self, reference: &Reference) -> Result<RunView<'_>> {
         self.read(|views| {
@@ -113,7 +158,7 @@ impl Project {
         let stale = views.staleness(run, workflow, plan, index)?;
         let mut view = ResultView {
             name: step.output().into(),
-            kind: step.spec.produces().name(),
+            kind: step.spec.produces(),
             step: step.id.clone(),
             position: produced.position,
             inputs: plan.inputs[index]
@@ -126,11 +171,10 @@ impl Project {
             rows: None,
             dropped_rows: None,
         };
-        if let Product::Quotes(coded) = product {
-            let any_dropped = coded.dropped + coded.refused > 0;
-            let of_step = (run.id, index as StepIndex);
-            view.dropped_rows = Some(Rows::set_aside(self, of_step, any_dropped));
-            view.rows = Some(Rows::cited(self, of_step, coded.cites));
+        if let (Product::Quotes(coded), Spec::Code(spec)) = (product, &step.spec) {
+            let [rows, dropped_rows] =
+                Rows::of(self, (run.id, index as StepIndex), &spec.columns, coded);
+            (view.rows, view.dropped_rows) = (Some(rows), Some(dropped_rows));
         }
         Ok(Some(view))
     }
@@ -159,6 +203,28 @@ fn content(product: &Product, name: &dyn Fn(Id) -> String) -> Map<String, Value>
     content
 }
 
+fn find_run(views: &Views, reference: &Reference) -> Result<Run> {
+    let typed = reference.run.as_str();
+    let bounds = format!("{typed:0<32}").parse().ok().zip(format!("{typed:f<32}").parse().ok());
+    let mut runs = match bounds.filter(|_| !typed.is_empty()) {
+        Some((first, last)) => views.runs_between(first, last, 2)?,
+        None if typed == "last" => views.latest_run()?.into_iter().collect(),
+        None => Vec::new(),
+    };
+    let run = match (runs.pop(), runs.is_empty()) {
+        (Some(run), true) => run,
+        (Some(_), false) => {
+            let message = format!("the ids of several runs start with {typed}");
+            return Err(ErrorKind::Invalid.with(message, "Give more of the id."));
+        }
+        (None, _) => {
+            let help = "`warrant status` lists the runs, and `last` means the latest.";
+            return Err(ErrorKind::NotFound.with(format!("the project has no run {typed}"), help));
+        }
+    };
+    Ok(run)
+}
+
 /// The run that a reference means, with its method.
 pub(crate) struct Found<'a> {
     pub run: Run,
@@ -169,26 +235,7 @@ pub(crate) struct Found<'a> {
 
 impl<'a> Found<'a> {
     pub fn in_views(views: &Views, reference: &'a Reference) -> Result<Self> {
-        let typed = reference.run.as_str();
-        let bounds = format!("{typed:0<32}").parse().ok().zip(format!("{typed:f<32}").parse().ok());
-        let mut runs = match bounds.filter(|_| !typed.is_empty()) {
-            Some((first, last)) => views.runs_between(first, last, 2)?,
-            None if typed == "last" => views.latest_run()?.into_iter().collect(),
-            None => Vec::new(),
-        };
-        let run = match (runs.pop(), runs.is_empty()) {
-            (Some(run), true) => run,
-            (Some(_), false) => {
-                let message = format!("the ids of several runs start with {typed}");
-                return Err(ErrorKind::Invalid.with(message, "Give more of the id."));
-            }
-            (None, _) => {
-                let help = "`warrant status` lists the runs, and `last` means the latest.";
-                return Err(
-                    ErrorKind::NotFound.with(format!("the project has no run {typed}"), help)
-                );
-            }
-        };
+        let run = find_run(views, reference)?;
         let (method, plan) = registered_method(views, run.version)?;
         Ok(Self { run, method, plan, name: reference.name.as_deref() })
     }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use warrant_events::{Claim, Draft, VERSION};
 use warrant_log::{Body, Id, Salt, Signed, SigningKey, Statement};
 
+use crate::retry::RetryId;
 use crate::{ErrorKind, Result};
 
 /// Fewer drafts than this are signed sooner than threads are woken.
@@ -16,7 +17,8 @@ pub(crate) struct Signer {
 
 /// Events that enter the log side by side, or not at all. Their statement ids are consecutive.
 pub(crate) struct Batch {
-    pub first_id: Id,
+    /// Set where the request may be a retry, which must not be written twice.
+    pub retry: Option<RetryId>,
     pub events: Vec<Prepared>,
 }
 
@@ -27,20 +29,16 @@ pub(crate) struct Prepared {
     pub body: Body,
 }
 
-impl Batch {
-    pub fn last_id(&self) -> Id {
-        statement_id(self.first_id, self.events.len().saturating_sub(1))
-    }
-}
-
 impl Signer {
     /// `draft` turns each item into an event and its actor.
     pub fn sign<T: Send>(
         &self,
+        retry: Option<RetryId>,
         items: Vec<T>,
         draft: impl Fn(T) -> Result<(Id, Draft)> + Sync,
     ) -> Result<Batch> {
-        let first_id = fresh_statement_id()?;
+        let first_id =
+            retry.map_or_else(fresh_statement_id, |retry| Ok(retry.first_statement()))?;
         let mut salts = vec![[0; 32]; items.len()];
         fill(salts.as_flattened_mut())?;
         let prepare = |(row, item)| {
@@ -52,7 +50,7 @@ impl Signer {
         } else {
             items.into_par_iter().enumerate().map(prepare).collect()
         };
-        Ok(Batch { first_id, events: events? })
+        Ok(Batch { retry, events: events? })
     }
 
     fn prepare(&self, id: Id, salt: Salt, actor: Id, draft: Draft) -> Result<Prepared> {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures::executor::block_on;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warrant_events::{
-    Description, Document, Draft, SourceAdded, SourceDescribed, SourceRemoved, SourceRevised,
-    Wordless, read_body,
+    Claim, Description, Document, Draft, Facts, SourceAdded, SourceDescribed, SourceRemoved,
+    SourceRevised, Wordless, read_body,
 };
 use warrant_formats::{MAX_SOURCE_CHARS, Names};
 use warrant_log::{Hash, Id, Subjects};
@@ -19,21 +20,21 @@ use crate::{Actor, Error, ErrorKind, Project, Result};
 pub const MAX_SOURCES: u64 = 200_000;
 
 /// Applied whole or not at all.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AddSources {
     pub texts: Vec<NewText>,
     /// By name, for sources that are in `texts` or already in the project.
     pub descriptions: BTreeMap<String, Described>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct NewText {
     pub name: String,
     pub text: String,
 }
 
 /// What is not mentioned stays as it is.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Described {
     /// `None` makes an attribute blank.
     pub attributes: BTreeMap<String, Option<String>>,
@@ -41,7 +42,7 @@ pub struct Described {
 }
 
 /// Each source's name, under what happened to it.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SourcesChanged {
     pub added: Vec<String>,
     pub revised: Vec<String>,
@@ -49,7 +50,7 @@ pub struct SourcesChanged {
     pub unchanged: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SourceView {
     pub name: String,
     pub id: Id,
@@ -78,7 +79,9 @@ impl Project {
     pub fn add_sources(&self, actor: &Actor, command: AddSources) -> Result<SourcesChanged> {
         let AddSources { texts, mut descriptions } = command;
         check_texts(&texts)?;
-        let decided = self.decide(actor, |views, drafts| {
+        let names: Vec<_> = texts.iter().map(|text| text.name.clone()).collect();
+        let recall = |views: &Views, claims: &[Claim]| changes_in(views, claims, names);
+        let decided = self.decide(actor, recall, |views, drafts| {
             let mut changed = SourcesChanged::default();
             let mut kept_texts = Vec::new();
             for NewText { name, text } in texts {
@@ -130,7 +133,10 @@ impl Project {
 
     /// Later runs do not see them. Gives their names as the project spells them.
     pub fn remove_sources(&self, actor: &Actor, names: &[String]) -> Result<Vec<String>> {
-        let decided = self.decide(actor, |views, drafts| {
+        let recall = |views: &Views, claims: &[Claim]| {
+            claims.iter().map(|claim| name_in(views, claim)).collect()
+        };
+        let decided = self.decide(actor, recall, |views, drafts| {
             let sources = names.iter().map(|name| standing_source(views, name));
             let sources = sources.map(|found| found.map(|source| (source.name, source.id)));
             let sources = sources.collect::<Result<BTreeMap<_, _>>>()?;
@@ -146,6 +152,12 @@ impl Project {
     pub fn sources(&self) -> Result<Vec<SourceView>> {
         let corpus = self.read(|views| Ok(views.corpus()?))?;
         Ok(corpus.iter().map(|(_, source)| source.clone().into()).collect())
+    }
+
+    /// Up to `most` sources whose names follow `after`.
+    pub fn sources_after(&self, after: &str, most: u32) -> Result<Vec<SourceView>> {
+        let sources = self.read(|views| Ok(views.sources_after(after, most)?))?;
+        Ok(sources.into_iter().map(SourceView::from).collect())
     }
 
     pub fn source_text(&self, name: &str) -> Result<(SourceView, String)> {
@@ -166,6 +178,27 @@ impl From<Source> for SourceView {
         let Source { id, name, attributes, background, revision, characters, .. } = source;
         Self { name, id, attributes, background, characters, revision }
     }
+}
+
+/// What an earlier try at adding sources of these `names` did.
+fn changes_in(views: &Views, claims: &[Claim], mut names: Vec<String>) -> Result<SourcesChanged> {
+    let (mut changed, mut touched) = (SourcesChanged::default(), HashSet::new());
+    for claim in claims {
+        let name = name_in(views, claim)?;
+        touched.insert(name.clone());
+        match claim.facts {
+            Facts::SourceAdded(_) => changed.added.push(name),
+            Facts::SourceRevised(_) => changed.revised.push(name),
+            _ => changed.described.push(name),
+        }
+    }
+    names.retain(|name| !touched.contains(name));
+    Ok(SourcesChanged { unchanged: names, ..changed })
+}
+
+fn name_in(views: &Views, claim: &Claim) -> Result<String> {
+    let name = claim.subjects.source.map(|id| views.name_of_source(id)).transpose()?.flatten();
+    name.ok_or_else(|| Error::damaged("the views lack a source"))
 }
 
 fn about(source: Id) -> Subjects {

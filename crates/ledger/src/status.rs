@@ -1,19 +1,21 @@
 //! Each question, its standing answer, and the work behind it.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use warrant_log::{Hash, Id};
+use warrant_method::language::OutputKind;
 use warrant_method::language::{Spec, Step};
 use warrant_method::product::Product;
 use warrant_method::record::StepIndex;
 use warrant_method::staleness::Stale;
-use warrant_projections::{Answer, Calls, Run, Version, Views};
+use warrant_projections::{Answer, Calls, Run, Status, Version, Views};
 
 use crate::workflows::registered_method;
 use crate::{Error, Project, Result};
 
 const RECENT_RUNS: u32 = 10;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct StatusView {
     pub project: String,
     pub entries: u64,
@@ -21,8 +23,9 @@ pub struct StatusView {
     pub questions: Vec<QuestionView>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct QuestionView {
+    pub question_id: Id,
     pub question: String,
     pub answer: Option<AnswerView>,
     /// Answers that were superseded or withdrawn, newest first.
@@ -35,25 +38,46 @@ pub struct QuestionView {
     pub calls: Calls,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AnswerView {
     pub run: Id,
     pub name: String,
     #[serde(rename = "type")]
-    pub kind: &'static str,
+    pub kind: OutputKind,
     /// Null unless the result is a judgement that reached one.
     pub verdict: Option<String>,
     pub version: Hash,
     pub position: u64,
     pub accepted: String,
     pub by: String,
-    /// `standing`, `superseded` or `withdrawn`.
-    pub state: &'static str,
+    pub state: AnswerState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// `changes` in words. Only a standing answer has either.
     pub stale: Vec<String>,
     pub changes: Vec<Stale>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AnswerState {
+    Standing,
+    Superseded,
+    Withdrawn,
+}
+
+impl StatusView {
+    /// For a reader who may not see what sources and models said.
+    pub fn withhold_words(&mut self) {
+        self.questions.iter_mut().flat_map(|question| &mut question.runs).for_each(withhold_words);
+    }
+}
+
+/// Why a run stopped can quote a model server, which can quote its prompt.
+pub fn withhold_words(run: &mut Run) {
+    if run.status == Status::Stopped {
+        run.explanation.message = "The run stopped.".into();
+    }
 }
 
 impl Project {
@@ -64,10 +88,12 @@ impl Project {
                 let answers = views.answers(question.id)?;
                 let answers = answers.iter().map(|answer| answer_view(views, answer));
                 let mut answers = answers.collect::<Result<Vec<_>>>()?;
-                let stands = answers.first().is_some_and(|answer| answer.state == "standing");
+                let stands =
+                    answers.first().is_some_and(|answer| answer.state == AnswerState::Standing);
                 let (run_count, calls) = views.spending(question.id)?;
                 let runs = views.recent_runs(question.id, RECENT_RUNS)?;
                 questions.push(QuestionView {
+                    question_id: question.id,
                     question: question.text,
                     answer: stands.then(|| answers.remove(0)),
                     earlier_answers: answers,
@@ -92,7 +118,7 @@ pub(crate) fn answer_view(views: &Views, answer: &Answer) -> Result<AnswerView> 
     let run = views.run(answer.run)?.ok_or_else(lacking)?;
     let (method, plan) = registered_method(views, run.version)?;
     let step = method.workflow.steps.get(usize::from(answer.step)).ok_or_else(lacking)?;
-    let kind = step.spec.produces().name();
+    let kind = step.spec.produces();
     let changes = match answer.until {
         None => views.staleness(&run, &method.workflow, &plan, answer.step.into())?,
         Some(_) => Vec::new(),
@@ -107,9 +133,9 @@ pub(crate) fn answer_view(views: &Views, answer: &Answer) -> Result<AnswerView> 
         accepted: answer.accepted.clone(),
         by: answer.by.clone(),
         state: match (answer.until, &answer.withdrawn_because) {
-            (None, _) => "standing",
-            (Some(_), None) => "superseded",
-            (Some(_), Some(_)) => "withdrawn",
+            (None, _) => AnswerState::Standing,
+            (Some(_), None) => AnswerState::Superseded,
+            (Some(_), Some(_)) => AnswerState::Withdrawn,
         },
         reason: answer.withdrawn_because.clone(),
         stale: changes.iter().map(ToString::to_string).collect(),

@@ -1,12 +1,14 @@
 //! A step's result in plain words. `show` and the audit's story tell it alike.
 
+use std::collections::HashSet;
+
 use warrant_log::Id;
 
 use crate::describe;
 use crate::language::{CodeSpec, Coder, Spec, Step};
 use crate::product::{Coded, Product};
 
-/// Past this, a list of what went unread is cut short. The result itself holds them all.
+/// Past this, a list is cut short. The JSON holds all of it.
 const MOST_NAMED: usize = 20;
 
 /// Lines that start with spaces belong to the line above. `name` gives a source's name.
@@ -22,10 +24,7 @@ pub fn account(step: &Step, product: &Product, name: &dyn Fn(Id) -> String) -> V
             });
             let gaps = [("Not read", &table.unread), ("Read in part", &table.partly_read)];
             let gaps = gaps.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(extent, ids)| {
-                let names: Vec<_> = ids.iter().take(MOST_NAMED).map(|&id| name(id)).collect();
-                let more = (ids.len() > MOST_NAMED)
-                    .then(|| format!(" and {} more", ids.len() - MOST_NAMED));
-                format!("{extent}: {}{}", names.join(", "), more.unwrap_or_default())
+                format!("{extent}: {}", some_of(&Vec::from_iter(ids.iter().map(|&id| name(id)))))
             });
             lines.chain(gaps).collect()
         }
@@ -34,10 +33,33 @@ pub fn account(step: &Step, product: &Product, name: &dyn Fn(Id) -> String) -> V
     }
 }
 
+/// A list of names, cut short if it is long.
+pub fn some_of(names: &[String]) -> String {
+    match names.split_at_checked(MOST_NAMED) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
 /// `1 source`, `2 sources`.
 pub fn counted(count: impl TryInto<u64>, one: &str, many: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// Such as "3 calls made, 1 reused". The log records a pass by keywords as a call, which is among
+/// `made` or `reused`; but to a reader a call means a model.
+pub fn work_done(made: u64, reused: u64, keyword_passes: u64) -> String {
+    let calls = format!("{} made, {reused} reused", counted(made, "call", "calls"));
+    let passes = counted(keyword_passes, "keyword pass", "keyword passes");
+    match keyword_passes {
+        0 => calls,
+        _ if keyword_passes < made + reused => format!("{calls}, counting {passes}"),
+        _ if reused == 0 => format!("{passes} and no model call"),
+        _ => format!("{passes} ({reused} reused) and no model call"),
+    }
 }
 
 fn of_coding(spec: &CodeSpec, coded: &Coded, name: &dyn Fn(Id) -> String) -> Vec<String> {
@@ -48,11 +70,17 @@ fn of_coding(spec: &CodeSpec, coded: &Coded, name: &dyn Fn(Id) -> String) -> Vec
             format!("marked by {} in {}", spec.model, counted(coded.chunks, "chunk", "chunks"))
         }
     };
-    let mut lines = vec![format!(
-        "{} from {}, {coder}.",
-        counted(coded.rows, "quote", "quotes"),
-        counted(coded.sources, "source", "sources")
-    )];
+    let (quotes, sources) =
+        (counted(coded.rows, "quote", "quotes"), counted(coded.sources, "source", "sources"));
+    let with_gaps = coded.unread.iter().map(|unread| unread.source).collect::<HashSet<_>>().len();
+    let mut lines = vec![if with_gaps == 0 {
+        format!("{quotes} from {sources}, {coder}.")
+    } else if coded.rows == 0 && coded.unread.len() as u64 == coded.chunks {
+        format!("No quotes, because nothing was read of {sources}.")
+    } else {
+        let whole = coded.sources.saturating_sub(with_gaps as u64);
+        format!("{quotes}, {coder}; {whole} of {sources} read in full.")
+    }];
     let set_aside = [
         (coded.dropped, "dropped as not in the source"),
         (coded.refused, "refused for breaking the declared columns"),
@@ -62,8 +90,11 @@ fn of_coding(spec: &CodeSpec, coded: &Coded, name: &dyn Fn(Id) -> String) -> Vec
         lines.push(format!("{} {why}.", counted(count, "row was", "rows were")));
     }
     if !coded.unread.is_empty() {
-        let parts = if coded.chunks == coded.sources { "sources" } else { "chunks" };
-        lines.push(format!("{} of {} {parts} went unread:", coded.unread.len(), coded.chunks));
+        let parts = match coded.chunks == coded.sources {
+            true => sources,
+            false => counted(coded.chunks, "chunk", "chunks"),
+        };
+        lines.push(format!("{} of {parts} went unread:", coded.unread.len()));
         for unread in coded.unread.iter().take(MOST_NAMED) {
             let part = match coded.chunks == coded.sources {
                 true => String::new(),

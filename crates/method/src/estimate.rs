@@ -1,6 +1,7 @@
 //! What a run would read and ask, worked out before anything is spent.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::check::Plan;
 use crate::corpus::Corpus;
@@ -8,7 +9,7 @@ use crate::interpreter::sources_read;
 use crate::language::{Coder, Spec, Workflow};
 use crate::sample;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
     /// In the order in which they run.
     pub steps: Vec<StepEstimate>,
@@ -18,11 +19,11 @@ pub struct Estimate {
     pub ceiling: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StepEstimate {
     pub step: String,
     #[serde(rename = "type")]
-    pub kind: &'static str,
+    pub kind: String,
     pub inputs: Vec<String>,
     pub output: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,7 +62,7 @@ fn of_step(workflow: &Workflow, plan: &Plan, corpus: &Corpus, index: usize) -> S
     let step = &workflow.steps[index];
     let mut estimate = StepEstimate {
         step: step.id.clone(),
-        kind: step.spec.name(),
+        kind: step.spec.name().into(),
         inputs: plan.inputs[index].iter().map(|&at| workflow.steps[at].output().into()).collect(),
         output: step.output().into(),
         model: None,

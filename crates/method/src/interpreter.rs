@@ -1,5 +1,7 @@
 //! The only interpreter. Running, resuming and auditing differ in their [`World`] alone.
 
+use warrant_text::Matcher;
+
 use crate::check::Plan;
 use crate::coding::Coding;
 use crate::corpus::{Corpus, SourceIndex};
@@ -64,7 +66,9 @@ impl<'a, W: World> Interpreter<'a, W> {
             Spec::Sample(spec) => Product::SourceSet(sample::draw(spec, self.corpus)?),
             Spec::Code(spec) => {
                 let sources = sources_read(self.corpus, inputs.sample.map(|(_, sample)| sample));
-                let pass = code::Pass::new(self.method, at, spec, self.corpus, self.world);
+                let matcher = Matcher::new(&self.method.matching);
+                let pins = (&self.method.prompting, &matcher);
+                let pass = code::Pass::new(pins, at, spec, self.corpus, self.world);
                 let (coded, rows) = pass.read(&sources, &mut closing).await?;
                 coding = Some(rows);
                 Product::Quotes(coded)

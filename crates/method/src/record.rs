@@ -100,6 +100,8 @@ pub enum Outcome {
     Dropped,
     /// The fields break the declared columns.
     Refused,
+    /// The row has no quote: its supplier read the source, and marks nothing with it.
+    Read,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

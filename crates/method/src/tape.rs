@@ -43,6 +43,11 @@ impl Tape {
         Ok(())
     }
 
+    /// What a new batch would write.
+    pub fn into_fresh(self) -> Vec<Record> {
+        self.fresh
+    }
+
     /// The position of each record that was put.
     pub async fn finish(self, world: &impl World, source: Option<Id>) -> Result<Vec<u64>, Halt> {
         if let Some(extra) = self.upcoming() {

@@ -49,6 +49,15 @@ pub struct Group {
     pub checkpoint: String,
 }
 
+/// A small value that is no part of the log, such as a token's hash or a webhook's cursor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub key: String,
+    /// Changes at every write, and is never given to this key again.
+    pub version: u64,
+    pub value: String,
+}
+
 /// The turn to write. It ends when this is dropped, or its process dies.
 #[must_use = "the lock is released when this is dropped"]
 pub struct WriteLock {
@@ -85,6 +94,13 @@ pub trait Store: Send + Sync {
 
     /// As much of the run as the log has completed: the makings of tiles and proofs.
     fn hashes(&self, run: HashRun) -> Reply<'_, Vec<Hash>>;
+
+    /// The records whose keys start with `prefix`, in order of key.
+    fn records(&self, prefix: &str) -> Reply<'_, Vec<Record>>;
+
+    /// Writes `value`, or deletes the record if there is none, durably. Does nothing, and gives
+    /// false, unless the record has the `expected` version, or is absent where none is expected.
+    fn swap(&self, key: &str, expected: Option<u64>, value: Option<String>) -> Reply<'_, bool>;
 
     fn leaf_hash(&self, position: u64) -> Reply<'_, Option<Hash>> {
         let run = HashRun { level: 0, indexes: position..position.saturating_add(1) };

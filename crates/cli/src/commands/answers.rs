@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::output::{Output, say, some_of};
 
 pub fn accept(context: &mut Context, result: &Reference) -> Result<()> {
-    let accepted = context.project()?.accept(&context.actor()?, result)?;
+    let accepted = context.project()?.accept(&context.actor()?, result, None)?;
     context.out.reply(&accepted, tell_accepted);
     Ok(())
 }

@@ -9,7 +9,7 @@ use warrant_audit::report::{AnswerStory, Deed, LeftOut, Outcome, QuestionStory, 
 use warrant_audit::scan::Fault;
 use warrant_ledger::{ErrorKind, Result};
 use warrant_log::{Hash, VerifierKey};
-use warrant_method::account::counted;
+use warrant_method::account::{counted, work_done};
 
 use crate::INCOMPLETE;
 use crate::arguments::AuditArguments;
@@ -18,10 +18,15 @@ use crate::output::{Output, say, some_of, when};
 
 pub fn audit(context: &mut Context, arguments: AuditArguments) -> Result<ExitCode> {
     let given_key = arguments.key.as_deref().map(read_key).transpose()?;
-    let mut focus = arguments
+    let focus = arguments
         .answer
         .map(|answer| Focus { run: answer.run, name: answer.name.unwrap_or_default() });
     let report = match &arguments.bundle {
+        Some(path) if path.is_dir() => {
+            let message = format!("{} is a folder, and a bundle is a zip file", path.display());
+            let help = "Name the file as `warrant export` wrote it, without unzipping it.";
+            return Err(ErrorKind::Invalid.with(message, help));
+        }
         Some(path) if !path.is_file() => {
             let message = format!("there is no file at {}", path.display());
             return Err(
@@ -31,10 +36,6 @@ pub fn audit(context: &mut Context, arguments: AuditArguments) -> Result<ExitCod
         Some(path) => warrant_audit::audit(Bundle::open(path), given_key.as_ref(), focus.as_ref()),
         None => {
             let project = context.project()?;
-            if let Some(focus) = focus.as_mut().filter(|focus| focus.run == "last") {
-                let Ok(last) = "last".parse();
-                focus.run = project.show(&last)?.run.id.to_string();
-            }
             let trusted = given_key.or_else(|| project.trusted_key());
             warrant_audit::audit(
                 project.log().map_err(Fault::whole),
@@ -43,6 +44,10 @@ pub fn audit(context: &mut Context, arguments: AuditArguments) -> Result<ExitCod
             )
         }
     };
+    if let Some(unknown) = report.unknown_answer {
+        let help = "An audit without --answer lists every run and its results.";
+        return Err(ErrorKind::NotFound.with(unknown, help));
+    }
     context.out.reply(&report, tell_report);
     Ok(exit_code(&report))
 }
@@ -125,6 +130,14 @@ fn tell_question(out: &mut Output, question: &QuestionStory) {
             "  {}",
             told(&registration.registered, format!("registered {name}, version {version}"))
         );
+        let all = counted(registration.sources_in_all, "source", "sources");
+        let order = match registration.sources_before {
+            _ if registration.sources_in_all == 0 => "",
+            0 => ", so on this log the method came before the data",
+            before if before < registration.sources_in_all => ", so some data came before the method",
+            _ => ", so the data came before the method",
+        };
+        say!(out, "    By then {} of the log's {all} had been added{order}.", registration.sources_before);
         if registration.other_pins {
             say!(
                 out,
@@ -150,11 +163,15 @@ fn tell_run(out: &mut Output, run: &RunStory) {
             format!("started run {} of version {}", run.run.short(), version(run.version))
         )
     );
-    let made = counted(run.calls.made, "call", "calls");
-    say!(out, "    The run is {}, with {made} made and {} reused.", run.status, run.calls.reused);
+    let work = work_done(run.calls.made, run.calls.reused, run.calls.keyword_passes);
+    say!(out, "    The run is {}, with {work}.", run.status);
     if !run.supplied_by.is_empty() {
         let suppliers = some_of(&Vec::from_iter(run.supplied_by.iter().cloned()));
         say!(out, "    Rows made outside warrant were supplied by {suppliers}.");
+    }
+    if run.calls.reported > 0 {
+        let reported = counted(run.calls.reported, "model call", "model calls");
+        say!(out, "    They report {reported} behind those rows, on their own word.");
     }
     let LeftOut { removed, background } = &run.left_out;
     for (names, why) in [(removed, "Removed before it started"), (background, "Kept as background")]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use warrant_audit::bundle::Bundle;
-use warrant_ledger::{Actor, Error, FOLDER_NAME, Home, Ledger, Reference, Result, RunCommand};
+use warrant_ledger::{Actor, Error, FOLDER_NAME, Home, Ledger, Reference, Result, RunCommand, Target};
 use warrant_models::Client;
 
 use super::{answers, audit, keeping, run, show, source, status, workflows};
@@ -71,13 +71,13 @@ pub fn demo(context: &mut Context) -> Result<ExitCode> {
     source::tell_changes(out, &source::add_files(&project, &actor, &documents)?.0);
 
     heading(out, "3. Sample, code, count and judge", "run workflow.yaml");
-    let command = RunCommand { workflow: WORKFLOW.into(), ..RunCommand::default() };
+    let command = RunCommand::of(Target::Workflow(WORKFLOW.into()));
     let run = run::work(out, project.begin_run(&actor, command, &Client::from_env())?)?;
     show::tell_run(out, &project.show(&run.into())?);
 
     heading(out, "4. Stand behind the verdict", &format!("accept {}/verdict", run.short()));
     let accepted =
-        project.accept(&actor, &Reference { name: Some("verdict".into()), ..run.into() })?;
+        project.accept(&actor, &Reference { name: Some("verdict".into()), ..run.into() }, None)?;
     answers::tell_accepted(out, &accepted);
 
     heading(

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use warrant_audit::bundle::{self, Written};
+use warrant_audit::bundle::{self, Bundle, Written};
 use warrant_ledger::{Error, ErrorKind, Project, Result};
 use warrant_method::account::counted;
 
@@ -30,20 +30,34 @@ pub fn export(context: &mut Context, path: &Path) -> Result<()> {
 
 /// The file appears whole or not at all.
 pub fn write_bundle(project: &Project, path: &Path) -> Result<Written> {
-    if project.holds(path) || path.exists() && !path.is_file() {
-        let message = format!("{} is not a place for a bundle", path.display());
-        return Err(
-            ErrorKind::Invalid.with(message, "Name a file outside the ledger, such as bundle.zip.")
-        );
-    }
-    let failed = |error: &dyn std::fmt::Display| Error::io("write", path, error);
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))
-        .map_err(|e| failed(&e.kind()))?;
+    let folder = folder.unwrap_or(Path::new("."));
+    check_destination(project, path, folder)?;
+    let failed = |error: &dyn std::fmt::Display| Error::io("write", path, error);
+    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(|e| failed(&e.kind()))?;
     let written = bundle::write(&mut project.log()?, file.as_file_mut()).map_err(|e| failed(&e))?;
     file.as_file().sync_all().map_err(|e| failed(&e))?;
     file.persist(path).map_err(|e| failed(&e.error))?;
     Ok(written)
+}
+
+fn check_destination(project: &Project, path: &Path, folder: &Path) -> Result<()> {
+    let shown = path.display();
+    let (message, help) = if path == Path::new("-") {
+        ("a bundle cannot go to standard output".into(), "Name a file, such as bundle.zip.")
+    } else if project.holds(path) || path.exists() && !path.is_file() {
+        let help = "Name a file outside the ledger, such as bundle.zip.";
+        (format!("{shown} is not a place for a bundle"), help)
+    } else if !folder.is_dir() {
+        let help = "Make the folder first, or choose another.";
+        (format!("the folder {} does not exist", folder.display()), help)
+    } else if path.exists() && Bundle::open(path).is_err() {
+        let help = "Choose another name. Only an earlier bundle is ever replaced.";
+        (format!("{shown} already exists, and is not a bundle"), help)
+    } else {
+        return Ok(());
+    };
+    Err(ErrorKind::Invalid.with(message, help))
 }
 
 pub fn key(context: &mut Context) -> Result<()> {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use warrant_formats::read_quotes;
-use warrant_ledger::{ErrorKind, Progress, Result, RunCommand, Sitting, SuppliedTable};
+use warrant_ledger::{Begun, ErrorKind, Interruption, Progress, Result, RunCommand, SuppliedTable, Target};
 use warrant_log::Id;
 use warrant_method::account::counted;
 use warrant_models::Client;
@@ -30,7 +30,7 @@ pub fn run(context: &mut Context, arguments: RunArguments) -> Result<ExitCode> {
     let supplied = supply.into_iter().map(table).collect::<Result<_>>()?;
     let out = &mut context.out;
     let sitting = with_workflow(out, &file, |text| {
-        let command = RunCommand { workflow: text.into(), supplied, max_calls, restart };
+        let command = RunCommand { supplied, max_calls, restart, ..RunCommand::of(Target::Workflow(text.into())) };
         project.begin_run(&actor, command, &Client::from_env())
     })?;
     let view = project.show(&work(out, sitting)?.into())?;
@@ -43,11 +43,16 @@ pub fn run(context: &mut Context, arguments: RunArguments) -> Result<ExitCode> {
             let read = quotes.map(|quotes| {
                 vec![format!("warrant show {run}/{}", quotes.name), "read the quotes".into()]
             });
-            let accept =
-                vec![format!("warrant accept {run}/{}", last.name), "make it the answer".into()];
+            let reason = last.content.get("reason");
+            let then = if reason.is_some_and(|why| why == "criterion_unanswerable") {
+                let help = "run again, once what left it unanswerable is mended";
+                vec![format!("warrant run {}", file.display()), help.into()]
+            } else {
+                vec![format!("warrant accept {run}/{}", last.name), "make it the answer".into()]
+            };
             say!(out);
             say!(out, "Next:");
-            out.table("  ", &read.into_iter().chain([accept]).collect::<Vec<_>>());
+            out.table("  ", &read.into_iter().chain([then]).collect::<Vec<_>>());
         }
     });
     if matches!(view.run.status, Status::Finished | Status::Waiting) {
@@ -59,7 +64,11 @@ pub fn run(context: &mut Context, arguments: RunArguments) -> Result<ExitCode> {
 }
 
 /// Takes the run as far as it goes, or until Ctrl-C, with a progress bar where there is a terminal.
-pub fn work(out: &mut Output, sitting: Sitting) -> Result<Id> {
+pub fn work(out: &mut Output, begun: Begun) -> Result<Id> {
+    let sitting = match begun {
+        Begun::Now(sitting) => sitting,
+        Begun::Earlier { run, .. } => return Ok(run),
+    };
     if sitting.resumed {
         out.warn(format!("going on with run {}, from where it stopped", sitting.run.short()));
     }
@@ -77,6 +86,7 @@ pub fn work(out: &mut Output, sitting: Sitting) -> Result<Id> {
         if tokio::signal::ctrl_c().await.is_err() {
             std::future::pending().await
         }
+        Interruption::Asked
     };
     let style = ProgressStyle::with_template("{prefix} [{bar:30}] {percent}%  {elapsed}  {msg}");
     let bar =

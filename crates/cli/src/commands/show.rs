@@ -33,7 +33,7 @@ pub fn tell_run(out: &mut Output, view: &RunView) {
     say!(out, "Started by {} on {}. {}", run.by, when(&run.started), calls_in_words(&run.calls));
     for result in &view.results {
         say!(out);
-        say!(out, "{} ({})", result.name, result.kind.replace('_', " "));
+        say!(out, "{} ({})", result.name, result.kind.name().replace('_', " "));
         result.account.iter().for_each(|line| say!(out, "  {line}"));
     }
     if let Some(last) = view.results.last().filter(|last| !last.stale.is_empty()) {

@@ -5,9 +5,7 @@ use std::io::IsTerminal;
 
 use serde_json::json;
 use warrant_formats::{read_attributes, read_documents};
-use warrant_ledger::{
-    Actor, AddSources, Described, ErrorKind, NewText, Project, Result, SourcesChanged,
-};
+use warrant_ledger::{Actor, AttributeReader, Files, Project, Result, SourcesChanged};
 use warrant_method::account::counted;
 
 use super::status::tell_stale;
@@ -31,56 +29,13 @@ pub fn add_files(
     actor: &Actor,
     arguments: &AddArguments,
 ) -> Result<(SourcesChanged, Vec<String>)> {
-    let found = read_documents(&arguments.paths)?;
-    let skipped = found
-        .skipped
-        .iter()
-        .map(|file| format!("skipped {}: {}", file.path.display(), file.reason));
-    let mut notes: Vec<_> = skipped.chain(found.warnings).collect();
-    if found.documents.is_empty() && !arguments.paths.is_empty() {
-        let message =
-            ["there is no text or Markdown document to add".into(), some_of(&notes)].join("\n  ");
-        return Err(
-            ErrorKind::Invalid.with(message.trim_end(), "Save the documents as .txt or .md files.")
-        );
-    }
-    let texts =
-        found.documents.into_iter().map(|file| NewText { name: file.name, text: file.text });
-    let mut command = AddSources { texts: texts.collect(), ..AddSources::default() };
-
-    if let Some(path) = &arguments.attributes {
-        let standing = project.sources()?;
-        let new = command.texts.iter().map(|text| text.name.as_str());
-        let names: BTreeSet<_> =
-            new.clone().chain(standing.iter().map(|source| source.name.as_str())).collect();
-        let table = read_attributes(path, &Vec::from_iter(names))?;
-        for mut row in table.rows {
-            let attributes =
-                table.columns.iter().map(|column| (column.clone(), row.attributes.remove(column)));
-            let described =
-                Described { attributes: attributes.collect(), background: row.background };
-            command.descriptions.insert(row.source, described);
-        }
-        let rowless: Vec<_> = new
-            .filter(|name| !command.descriptions.contains_key(*name))
-            .map(String::from)
-            .collect();
-        for (names, fault) in
-            [(table.unmatched, "has rows that name no source"), (rowless, "has no row for")]
-        {
-            notes.extend(
-                (!names.is_empty())
-                    .then(|| format!("{} {fault}: {}", path.display(), some_of(&names))),
-            );
-        }
-        notes.extend(table.warnings);
-    }
-    if arguments.background || arguments.evidence {
-        for text in &command.texts {
-            command.descriptions.entry(text.name.clone()).or_default().background =
-                Some(arguments.background);
-        }
-    }
+    let attributes = arguments.attributes.as_ref().map(|path| {
+        let read: AttributeReader = Box::new(|names| read_attributes(path, names));
+        (path.display().to_string(), read)
+    });
+    let background = (arguments.background || arguments.evidence).then_some(arguments.background);
+    let files = Files { found: read_documents(&arguments.paths)?, attributes, background };
+    let (command, notes) = files.into_command(|| project.sources())?;
     Ok((project.add_sources(actor, command)?, notes))
 }
 

@@ -2,6 +2,7 @@
 
 use warrant_ledger::{AnswerView, Project, QuestionView, Result, StatusView};
 use warrant_method::account::counted;
+use warrant_method::language::OutputKind;
 
 use super::show::calls_in_words;
 use crate::context::Context;
@@ -50,9 +51,8 @@ fn tell_question(out: &mut Output, question: &QuestionView) {
         }
     }
     for earlier in &question.earlier_answers {
-        let reason =
-            earlier.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        say!(out, "  Earlier: {}, {}{reason}", answer_in_words(earlier), earlier.state);
+        let end = earlier.reason.as_ref().map_or("superseded".into(), |reason| format!("withdrawn: {reason}"));
+        say!(out, "  Earlier: {}, {end}", answer_in_words(earlier));
     }
     let versions = counted(question.versions.len(), "version", "versions");
     say!(
@@ -72,7 +72,7 @@ pub fn answer_in_words(answer: &AnswerView) -> String {
     let reference = format!("{}/{}", answer.run.short(), answer.name);
     match (&answer.verdict, answer.kind) {
         (Some(verdict), _) => format!("“{verdict}” ({reference})"),
-        (None, "judgement") => format!("no verdict ({reference})"),
+        (None, OutputKind::Judgement) => format!("no verdict ({reference})"),
         (None, _) => reference,
     }
 }

@@ -68,7 +68,7 @@ fn tell_checked(out: &mut Output, checked: &Checked) {
         vec![
             format!("{number}."),
             step.step.clone(),
-            step.kind.into(),
+            step.kind.clone(),
             flow.trim_start().into(),
             work,
         ]

@@ -8,7 +8,7 @@ use warrant_events::{
     AnswerAccepted, AnswerWithdrawn, Kind, LedgerCreated, PersonEnrolled, RunFinished, RunResumed,
     RunStarted, SourceDescribed, SourceRemoved, WorkflowRegistered,
 };
-use warrant_log::{Hash, Id, Salt, Subjects, leaf_hash};
+use warrant_log::{Hash, Id, Salt, Subjects};
 use warrant_method::record::{ResultProduced, SourceCut, StepClosed};
 
 use super::{FeedEvent, Moved, NamedAnswer};
@@ -105,7 +105,7 @@ impl FeedEvent {
             data: EventData {
                 position,
                 entry: &self.leaf,
-                leaf_hash: leaf_hash(self.leaf.as_bytes()),
+                leaf_hash: self.leaf_hash(),
                 actor: self.actor.as_deref(),
                 subjects,
                 facts: one_line_of_json(&self.facts),

@@ -4,6 +4,8 @@
 //! for, and after a rebuild.
 
 mod cloud_event;
+mod live;
+mod page;
 mod selection;
 
 use std::collections::HashMap;
@@ -14,13 +16,15 @@ use std::sync::OnceLock;
 use futures::executor::block_on;
 use serde::Serialize;
 use warrant_events::{AnswerAccepted, AnswerWithdrawn, Claim, Facts, Kind};
-use warrant_log::{Body, Entry, Id, Subjects};
+use warrant_log::{Body, Entry, Hash, Id, Subjects, leaf_hash};
 use warrant_projections::{Transition, Views};
 use warrant_store::Stored;
 
 use crate::{Error, Project, Result};
 
 pub use cloud_event::CloudEvent;
+pub use live::{Audience, Subscription};
+pub use page::FeedPage;
 pub use selection::Selection;
 pub(crate) use selection::{FRESH, STALE};
 
@@ -74,6 +78,10 @@ impl FeedEvent {
         &self.statement
     }
 
+    pub fn leaf_hash(&self) -> Hash {
+        leaf_hash(self.leaf.as_bytes())
+    }
+
     /// The size of the entry and its body.
     pub fn stored_bytes(&self) -> usize {
         self.leaf.len() + self.body.as_ref().map_or(0, |body| body.json.len())
@@ -86,7 +94,7 @@ impl Project {
     pub fn feed(&self, from: u64, most: usize) -> Result<Vec<FeedEvent>> {
         let page = block_on(self.store.read(from..from.saturating_add(most as u64), true))?;
         let Some(last) = page.last().map(|stored| stored.position) else { return Ok(Vec::new()) };
-        self.read(|views| {
+        self.read_through(last, |views| {
             let mut transitions = views.transitions(from, last)?.into_iter().peekable();
             let mut context = Context::new(views);
             let describe = |stored: Stored| {

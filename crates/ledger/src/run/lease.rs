@@ -60,6 +60,15 @@ pub(super) fn interrupted() -> Explanation {
     }
 }
 
+pub(super) fn is_taken(project: &Project, run: Id) -> bool {
+    is_held(&path(project, run))
+}
+
+/// Nobody takes the lease of a run that has ended, so its file can go.
+pub(super) fn discard(project: &Project, run: Id) {
+    let _ = std::fs::remove_file(path(project, run));
+}
+
 fn is_held(lease: &Path) -> bool {
     File::open(lease).is_ok_and(|file| file.try_lock_shared().is_err())
 }

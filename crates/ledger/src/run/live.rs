@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures::future::{Either, select};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until};
-use warrant_events::{Explanation, StopCause};
+use warrant_events::{Draft, Explanation, StopCause};
 use warrant_log::{Hash, Id, canonical};
 use warrant_method::asking::{Ending, Reply, Request};
 use warrant_method::code::Offer;
@@ -114,8 +114,8 @@ impl<'a> Live<'a> {
         self.stop.take()
     }
 
-    pub fn interrupt(&self) {
-        self.pause(StopCause::Interrupted, interrupted());
+    pub fn interrupt(&self, cause: StopCause) {
+        self.pause(cause, interrupted());
         self.enter(Phase::Interrupted);
     }
 
@@ -227,7 +227,9 @@ impl World for Live<'_> {
     ) -> std::result::Result<u64, Halt> {
         let room = records.len().min(RECORDS_IN_FLIGHT as usize) as u32;
         let _room = self.unwritten.acquire_many(room).await;
-        let written = self.project.submit((self.actor, self.run, source), records).await;
+        let run = self.run;
+        let draft = move |record| Ok(Draft::of_record(run, source, record)?);
+        let written = self.project.submit((self.actor, None), records, draft).await;
         written.map_err(|error| self.fail(error))
     }
 

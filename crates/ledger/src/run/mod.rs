@@ -3,44 +3,82 @@
 mod lease;
 mod live;
 mod pacing;
+mod posting;
 mod supply;
 
 use std::collections::BTreeMap;
 use std::pin::pin;
 
+use futures::executor::block_on;
 use futures::future::{pending, select};
 use warrant_events::{
-    Draft, Explanation, RunFinished, RunResumed, RunStarted, RunStopped, StopCause,
+    Claim, Draft, Explanation, Facts, RunFinished, RunResumed, RunStarted, RunStopped, StopCause,
 };
 use warrant_log::{Hash, Id, Subjects};
 use warrant_method::corpus::Corpus;
 use warrant_method::estimate::estimate;
 use warrant_method::interpreter::Interpreter;
-use warrant_method::language::{Coder, Spec};
+use warrant_method::language::{Coder, Spec, Workflow};
 use warrant_method::record::StepIndex;
 use warrant_method::world::Halt;
 use warrant_models::Client;
-use warrant_projections::Views;
+use warrant_projections::{Status, Views};
 
 pub use live::Progress;
+pub(crate) use posting::OpenSteps;
+pub use posting::{
+    Closed, GivenRow, OpenStep, Posted, Posting, ReadSources, ReportedCall, RowOutcome,
+};
 pub use supply::SuppliedTable;
 
 use crate::signing::fresh_id;
 use crate::workflows::Candidate;
-use crate::{Actor, ErrorKind, Project, Result};
+use crate::{Actor, Error, ErrorKind, Project, Result};
 use lease::Lease;
 use live::{Live, Stop};
 use supply::Supplies;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct RunCommand {
-    /// The workflow's text. It is registered first, if need be.
-    pub workflow: String,
+    pub target: Target,
     pub supplied: Vec<SuppliedTable>,
     /// In place of the ceiling that the estimate gives.
     pub max_calls: Option<u64>,
     /// Start a new run even where an unfinished one could go on.
     pub restart: bool,
+    /// A service is doing the work, and will take it up again after a restart.
+    pub background: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Target {
+    /// A workflow's text. It is registered first, if need be.
+    Workflow(String),
+    Version(Hash),
+    /// An unfinished run, which goes on over the sources as they stood at its start.
+    Run(Id),
+}
+
+impl RunCommand {
+    pub fn of(target: Target) -> Self {
+        Self { target, supplied: Vec::new(), max_calls: None, restart: false, background: false }
+    }
+}
+
+pub enum Begun<'a> {
+    Now(Box<Sitting<'a>>),
+    /// This is a retry, and its first try began this run.
+    Earlier {
+        run: Id,
+        resumed: bool,
+    },
+}
+
+/// Why a sitting is being ended from outside.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Interruption {
+    Asked,
+    Shutdown,
 }
 
 /// A run that this process holds, from its start or resumption until it ends or stops.
@@ -50,7 +88,7 @@ pub struct Sitting<'a> {
     /// Things about the supplied tables that someone should know.
     pub notes: Vec<String>,
     project: &'a Project,
-    actor: (Actor, Id),
+    actor: Id,
     candidate: Candidate,
     corpus: Corpus,
     supplies: Supplies,
@@ -66,23 +104,45 @@ impl Project {
         actor: &Actor,
         command: RunCommand,
         models: &Client,
-    ) -> Result<Sitting<'_>> {
-        let candidate = Candidate::read(&command.workflow)?;
-        let workflow = &candidate.parsed.workflow;
-        let decided = self.decide(actor, |views, drafts| {
-            let corpus = views.corpus()?;
+    ) -> Result<Begun<'_>> {
+        let RunCommand { target, supplied, max_calls, restart, background } = command;
+        let (candidate, named_run) = match target {
+            Target::Workflow(text) => (Candidate::read(&text)?, None),
+            Target::Version(version) => {
+                (self.read(|views| Candidate::registered(views, version))?, None)
+            }
+            Target::Run(id) => {
+                let run = self.run(&id.into())?;
+                (self.read(|views| Candidate::registered(views, run.version))?, Some(run))
+            }
+        };
+        let workflow = candidate.workflow();
+        let recall = |_: &Views, claims: &[Claim]| {
+            let begun = claims.iter().find_map(|claim| Some((claim.subjects.run?, &claim.facts)));
+            let (run, facts) =
+                begun.ok_or_else(|| Error::damaged("the log lacks a run's start"))?;
+            Ok(Err((run, matches!(facts, Facts::RunResumed(_)))))
+        };
+        let decided = self.decide(actor, recall, |views, drafts| {
+            let corpus = named_run
+                .as_ref()
+                .map_or_else(|| views.corpus(), |run| views.corpus_at(run.position))?;
             candidate.check_against(&corpus)?;
-            require_models(&candidate, models)?;
-            let supplies = Supplies::check(command.supplied, workflow, &candidate.plan, &corpus)?;
-            let estimated = || estimate(workflow, &candidate.plan, &corpus).ceiling;
-            let ceiling = command.max_calls.unwrap_or_else(estimated);
-            let sitting =
-                warrant_events::Sitting { engine: engine(), supplied: supplies.fingerprints() };
+            require_models(workflow, models)?;
+            let supplies = Supplies::check(supplied, workflow, &candidate.plan, &corpus)?;
+            let ceiling =
+                max_calls.unwrap_or_else(|| estimate(workflow, &candidate.plan, &corpus).ceiling);
+            let sitting = warrant_events::Sitting {
+                engine: engine(),
+                supplied: supplies.fingerprints(),
+                background,
+            };
 
             let (version, question) = candidate.register(views, drafts)?;
-            let unfinished = match command.restart {
-                true => None,
-                false => self.take_unfinished(views, version, &sitting.supplied)?,
+            let unfinished = match &named_run {
+                Some(run) => Some(self.take_named(views, run.id)?),
+                None if restart => None,
+                None => self.take_unfinished(views, version, &supplies, &sitting.supplied)?,
             };
             let resumed = unfinished.is_some();
             let lease = unfinished.map_or_else(|| Lease::of_new(self, fresh_id()?), Ok)?;
@@ -93,38 +153,79 @@ impl Project {
                 let about = Subjects { version: Some(version), question: Some(question), ..about };
                 Draft::new(about, RunStarted { ceiling }, &sitting)?
             });
-            Ok((corpus, supplies, ceiling, lease, resumed))
+            Ok(Ok((corpus, supplies, ceiling, lease, resumed)))
         })?;
-        let (corpus, mut supplies, ceiling, lease, resumed) = decided.reply;
-        Ok(Sitting {
+        let (corpus, mut supplies, ceiling, lease, resumed) = match decided.reply {
+            Ok(begun) => begun,
+            Err((run, resumed)) => return Ok(Begun::Earlier { run, resumed }),
+        };
+        Ok(Begun::Now(Box::new(Sitting {
             run: lease.run,
             resumed,
             notes: std::mem::take(&mut supplies.notes),
             project: self,
-            actor: (actor.clone(), decided.actor),
+            actor: decided.actor,
             candidate,
             corpus,
             supplies,
             models: models.clone(),
             ceiling,
             _lease: lease,
+        })))
+    }
+
+    /// Each run that a service left going and that nobody holds, with who started it.
+    pub fn runs_to_carry_on(&self) -> Result<Vec<(Id, Actor)>> {
+        self.read(|views| {
+            let mut runs = Vec::new();
+            for run in views.runs_left_going()? {
+                let of_service =
+                    views.sittings(run.id)?.last().is_some_and(|sitting| sitting.background);
+                if (of_service || run.status == Status::Waiting) && !lease::is_taken(self, run.id) {
+                    runs.push((run.id, Actor::named(&run.by)?));
+                }
+            }
+            Ok(runs)
         })
     }
 
-    /// The latest unfinished run that nobody holds, and that was not given other tables.
+    fn take_named(&self, views: &Views, id: Id) -> Result<Lease> {
+        if views.run(id)?.is_none_or(|run| matches!(run.status, Status::Finished | Status::Refused))
+        {
+            return Err(ErrorKind::Conflict
+                .with(format!("run {} has ended", id.short()), "Start a new run."));
+        }
+        let busy = || {
+            ErrorKind::Conflict
+                .with(format!("run {} is under way", id.short()), "Wait for it to end or stop.")
+        };
+        Lease::try_take(self, id)?.ok_or_else(busy)
+    }
+
+    /// The latest unfinished run that nobody holds, and that has no rows but those of these tables.
     fn take_unfinished(
         &self,
         views: &Views,
         version: Id,
-        supplied: &BTreeMap<String, Hash>,
+        supplies: &Supplies,
+        fingerprints: &BTreeMap<String, Hash>,
     ) -> Result<Option<Lease>> {
-        for run in views.resumable_runs(version)? {
-            let earlier = views.sittings(run.id)?.into_iter().flat_map(|sitting| sitting.supplied);
-            let mut earlier =
-                earlier.map(|(step, hash)| supplied.get(&step).is_none_or(|h| *h == hash));
-            if earlier.all(|agrees| agrees)
-                && let Some(lease) = Lease::try_take(self, run.id)?
-            {
+        'runs: for run in views.resumable_runs(version)? {
+            let earlier: BTreeMap<_, _> =
+                views.sittings(run.id)?.into_iter().flat_map(|sitting| sitting.supplied).collect();
+            for (index, step) in supplies.steps() {
+                let agrees = match earlier.get(step) {
+                    Some(fingerprint) => fingerprints.get(step) == Some(fingerprint),
+                    None => {
+                        views.records_by_source(run.id, index)?.is_empty()
+                            && views.records(run.id, index, None)?.is_empty()
+                    }
+                };
+                if !agrees {
+                    continue 'runs;
+                }
+            }
+            if let Some(lease) = Lease::try_take(self, run.id)? {
                 return Ok(Some(lease));
             }
         }
@@ -139,7 +240,7 @@ impl Sitting<'_> {
         self,
         runtime: &tokio::runtime::Runtime,
         progress: &dyn Fn(Progress),
-        interrupt: impl Future<Output = ()>,
+        interrupt: impl Future<Output = Interruption>,
     ) -> Result<Id> {
         let Self {
             run, project, actor, candidate, corpus, supplies, models, ceiling, _lease, ..
@@ -147,7 +248,7 @@ impl Sitting<'_> {
         let (method, plan) = (&candidate.registration.method, &candidate.plan);
         let world = Live::new(
             project,
-            (actor.1, run),
+            (actor, run),
             &method.workflow,
             supplies,
             models,
@@ -157,8 +258,10 @@ impl Sitting<'_> {
         let mut interpreter = Interpreter::new(method, plan, &corpus, &world);
         // The steps wind down and are not dropped, so that no record can land after the stop.
         let listen = pin!(async {
-            interrupt.await;
-            world.interrupt();
+            world.interrupt(match interrupt.await {
+                Interruption::Asked => StopCause::Interrupted,
+                Interruption::Shutdown => StopCause::Shutdown,
+            });
             pending().await
         });
         let steps = pin!(async {
@@ -189,21 +292,22 @@ impl Sitting<'_> {
                 }
             }
         };
-        project.decide(&actor.0, |_, drafts| {
-            drafts.push(last);
-            Ok(())
-        })?;
+        let finished = matches!(last.facts, Facts::RunFinished(_));
+        block_on(project.submit((actor, None), vec![last], Ok))?;
+        if finished {
+            lease::discard(project, run);
+        }
         Ok(run)
     }
 }
 
-fn require_models(candidate: &Candidate, models: &Client) -> Result<()> {
-    for step in &candidate.parsed.workflow.steps {
+fn require_models(workflow: &Workflow, models: &Client) -> Result<()> {
+    for step in &workflow.steps {
         if let Spec::Code(spec) = &step.spec
             && spec.coder() == Coder::Model
         {
             let unready = |fault: warrant_models::NotConfigured| {
-                ErrorKind::Unavailable
+                ErrorKind::Conflict
                     .with(format!("step `{}` cannot run: {fault}", step.id), fault.help())
             };
             models.ready(&spec.model).map_err(unready)?;
@@ -220,11 +324,13 @@ fn engine() -> String {
 fn waiting(step: &str) -> Explanation {
     Explanation {
         message: format!("Step `{step}` is waiting for its rows."),
-        help: format!("Run the workflow again with --supply {step}=TABLE."),
+        help: format!(
+            "Run the workflow again with --supply {step}=TABLE, or post its rows and close it."
+        ),
     }
 }
 
-fn cannot_resume(run: Id, halt: &Halt) -> crate::Error {
+fn cannot_resume(run: Id, halt: &Halt) -> Error {
     let cause = match halt {
         Halt::Mismatch { position, problem } => format!("at entry {position}, {problem}"),
         _ => "the log lacks some of its earlier work".into(),

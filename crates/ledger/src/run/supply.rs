@@ -51,9 +51,8 @@ impl Supplies {
         let mut supplies = Self::default();
         for table in tables {
             let (index, spec) = supplied_step(workflow, &table.step)?;
-            let sample = sample_of(workflow, plan, corpus, index);
-            let read = sources_read(corpus, sample.as_ref()).into_iter().map(|at| corpus[at].id);
-            let supply = Supply::of(table, spec, corpus, &read.collect(), &mut supplies.notes)?;
+            let read = sources_of_step(workflow, plan, corpus, index);
+            let supply = Supply::of(table, spec, corpus, &read, &mut supplies.notes)?;
             if let Some(earlier) = supplies.by_step.insert(index as StepIndex, supply) {
                 let message = format!("step `{}` is given two tables", earlier.step);
                 return Err(ErrorKind::Invalid.with(message, "Put its rows in one."));
@@ -64,6 +63,10 @@ impl Supplies {
 
     pub fn fingerprints(&self) -> BTreeMap<String, Hash> {
         self.by_step.values().map(|supply| (supply.step.clone(), supply.fingerprint())).collect()
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = (StepIndex, &String)> {
+        self.by_step.iter().map(|(index, supply)| (*index, &supply.step))
     }
 
     pub fn take_rows(&mut self, step: StepIndex, source: Id) -> Vec<Offer> {
@@ -112,11 +115,8 @@ impl Supply {
                 outside += 1;
             } else if quote.trim().is_empty() && cells.iter().all(Option::is_none) {
                 supply.read.insert(id);
-            } else if quote.trim().is_empty() {
-                faults.push(format!("line {line}: it has a code and no quote"));
-            } else if quote.len() > MAX_QUOTE_CHARS && quote.chars().count() > MAX_QUOTE_CHARS {
-                faults
-                    .push(format!("line {line}: a quote has at most {MAX_QUOTE_CHARS} characters"));
+            } else if let Some(fault) = quote_fault(&quote) {
+                faults.push(format!("line {line}: {fault}"));
             } else {
                 let checked = known.entry(cells).or_insert_with_key(|cells| {
                     let place =
@@ -129,7 +129,7 @@ impl Supply {
                         .as_ref()
                         .map(|flaw| format!("line {line}: {}", explain(flaw, spec))),
                 );
-                let offer = Offer { quote, start, near: None, checked: checked.clone() };
+                let offer = Offer { quote, start, near: None, checked: Some(checked.clone()) };
                 supply.rows.entry(id).or_default().push(offer);
             }
         }
@@ -168,19 +168,39 @@ impl Supply {
     fn fingerprint(&self) -> Hash {
         let by_source: BTreeMap<_, _> = self.rows.iter().collect();
         let sources = by_source.into_iter().map(|(source, offers)| {
-            let rows =
-                offers.iter().map(|offer| (&offer.quote, offer.start, &offer.checked.fields));
+            let rows = offers.iter().map(|offer| {
+                (&offer.quote, offer.start, offer.checked.as_ref().map(|checked| &checked.fields))
+            });
             (source, hash(&rows.collect::<Vec<_>>()))
         });
         hash(&(sources.collect::<Vec<_>>(), &self.read, self.all_read))
     }
 }
 
+pub(super) fn sources_of_step(
+    workflow: &Workflow,
+    plan: &Plan,
+    corpus: &Corpus,
+    step: usize,
+) -> HashSet<Id> {
+    let sample = sample_of(workflow, plan, corpus, step);
+    sources_read(corpus, sample.as_ref()).into_iter().map(|at| corpus[at].id).collect()
+}
+
+/// What is wrong with the quote of a row that has a code.
+pub(super) fn quote_fault(quote: &str) -> Option<String> {
+    if quote.trim().is_empty() {
+        return Some("it has a code and no quote".into());
+    }
+    let too_long = quote.len() > MAX_QUOTE_CHARS && quote.chars().count() > MAX_QUOTE_CHARS;
+    too_long.then(|| format!("a quote has at most {MAX_QUOTE_CHARS} characters"))
+}
+
 fn hash(value: &impl serde::Serialize) -> Hash {
     Hash::of(&serde_json::to_vec(value).expect("lists of strings and numbers"))
 }
 
-fn supplied_step<'a>(workflow: &'a Workflow, id: &str) -> Result<(usize, &'a CodeSpec)> {
+pub(super) fn supplied_step<'a>(workflow: &'a Workflow, id: &str) -> Result<(usize, &'a CodeSpec)> {
     let supplied = workflow.steps.iter().enumerate().filter_map(|(index, step)| match &step.spec {
         Spec::Code(spec) if spec.coder() == Coder::Supplied => {
             Some((step.id.as_str(), (index, spec)))
@@ -199,7 +219,7 @@ fn supplied_step<'a>(workflow: &'a Workflow, id: &str) -> Result<(usize, &'a Cod
     })
 }
 
-fn explain(flaw: &Flaw, spec: &CodeSpec) -> String {
+pub(super) fn explain(flaw: &Flaw, spec: &CodeSpec) -> String {
     let Some((column, given)) = spec.column(&flaw.column).zip(flaw.given.as_ref()) else {
         return format!("the required column `{}` is blank or missing", flaw.column);
     };

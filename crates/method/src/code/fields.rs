@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use warrant_log::canonical;
 
 use crate::coding::Fields;
-use crate::language::{Column, ColumnKind};
+use crate::language::{Column, ColumnKind, truth};
 use crate::record::FieldSet;
 
 /// Beyond this a whole number would not survive as a JSON double.
@@ -49,7 +49,7 @@ pub fn check_fields(columns: &[Column], cell: impl Fn(&str) -> Option<String>) -
 }
 
 /// A JSON value as the cell that a person would have typed.
-pub(super) fn as_cell(value: &Value) -> Option<String> {
+pub fn as_cell(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),
@@ -66,11 +66,7 @@ fn typed(column: &Column, text: &str) -> Option<Value> {
             let exact = names().find(|name| *name == text);
             exact.or_else(|| names().find(|name| name.to_lowercase() == lower)).map(Value::from)
         }
-        ColumnKind::Boolean => match text.to_lowercase().as_str() {
-            "true" | "yes" | "1" => Some(true.into()),
-            "false" | "no" | "0" => Some(false.into()),
-            _ => None,
-        },
+        ColumnKind::Boolean => truth(text).map(Value::from),
         ColumnKind::Number => {
             text.parse::<f64>().ok().filter(|number| number.abs() < LARGEST_NUMBER).map(Value::from)
         }

@@ -57,8 +57,8 @@ impl<W: World> Pass<'_, W> {
         for span in sentences {
             let sentence = passage.slice(span).unwrap_or_default();
             for hit in dictionary.keywords.hits(sentence) {
-                let (quote, checked) = (sentence.to_owned(), dictionary.fields[hit].clone());
-                self.place(
+                let (quote, checked) = (sentence.to_owned(), Some(dictionary.fields[hit].clone()));
+                self.placing.place(
                     &mut batch,
                     Offer { quote, start: Some(span.start), near: None, checked },
                 )?;

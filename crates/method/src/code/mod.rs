@@ -16,19 +16,18 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use warrant_text::{Keywords, Matcher};
 
-pub use fields::{Checked, Flaw, check_fields};
-pub use placing::Offer;
+pub use fields::{Checked, Flaw, as_cell, check_fields};
+pub use placing::{Offer, place_supplied};
 pub use prompt::Prompting;
 
 use crate::coding::Coding;
 use crate::corpus::{Corpus, Source, SourceIndex};
 use crate::language::{CodeSpec, Coder};
-use crate::method::Method;
 use crate::product::Coded;
 use crate::record::StepIndex;
 use crate::tape::Tape;
 use crate::world::{Halt, World};
-use fields::FieldSets;
+use placing::Placing;
 use tally::Harvest;
 
 /// The characters of text in hand at once. Many sources in hand let their writes share a commit.
@@ -43,21 +42,19 @@ pub(crate) struct Pass<'a, W> {
     prompting: &'a Prompting,
     corpus: &'a Corpus,
     world: &'a W,
-    matcher: Matcher,
-    field_sets: RefCell<FieldSets>,
+    placing: Placing<'a>,
 }
 
 impl<'a, W: World> Pass<'a, W> {
     pub fn new(
-        method: &'a Method,
+        (prompting, matcher): (&'a Prompting, &'a Matcher),
         step: StepIndex,
         spec: &'a CodeSpec,
         corpus: &'a Corpus,
         world: &'a W,
     ) -> Self {
-        let matcher = Matcher::new(&method.matching);
-        let prompting = &method.prompting;
-        Self { step, spec, prompting, corpus, world, matcher, field_sets: RefCell::default() }
+        let placing = Placing { step, matcher, field_sets: RefCell::default() };
+        Self { step, spec, prompting, corpus, world, placing }
     }
 
     /// `closing` holds, or is given, the record that ends a supplied step.
@@ -81,7 +78,7 @@ impl<'a, W: World> Pass<'a, W> {
                 harvests
             }
         };
-        let field_sets = self.field_sets.into_inner().into_parsed();
+        let field_sets = self.placing.field_sets.into_inner().into_parsed();
         let (coded, coding) = tally::assemble(self.corpus, sources, harvests, field_sets);
         tally::refuse_if_unsound(self.spec, &coded)?;
         Ok((coded, coding))

@@ -105,7 +105,8 @@ impl<W: World> Pass<'_, W> {
                 (reply.ending == Ending::Complete).then(|| reply::rows(&reply.text)).flatten();
             let mut batch = Batch::new(tape, &chunk.passage, chunk.offset, chunk.number, attempt);
             for row in rows.iter().flatten() {
-                self.place(&mut batch, reply::offer(row, self.spec, self.prompting, &chunk))?;
+                self.placing
+                    .place(&mut batch, reply::offer(row, self.spec, self.prompting, &chunk))?;
             }
             let any_kept = batch.placed().settle(self.world, source.id, &mut harvest).await?;
             setbacks =

@@ -1,11 +1,14 @@
 //! Finds each offered row in its text, and puts the outcome on the tape.
 
-use warrant_log::Id;
-use warrant_text::{Match, Passage, Placer, Span, Tier};
+use std::cell::RefCell;
 
+use warrant_log::Id;
+use warrant_text::{Match, Matcher, Passage, Placer, Span, Tier};
+
+use super::fields::FieldSets;
 use super::tally::{Harvest, Kept};
-use super::{Checked, Pass};
-use crate::record::{Outcome, Quote, QuoteMatched, Record, Recorded};
+use super::{Checked, check_fields};
+use crate::record::{Outcome, Quote, QuoteMatched, Record, Recorded, StepIndex};
 use crate::tape::Tape;
 use crate::world::{Halt, World};
 
@@ -17,7 +20,36 @@ pub struct Offer {
     pub start: Option<u32>,
     /// The part of the text that the coder pointed to. It only settles ties.
     pub near: Option<Span>,
-    pub checked: Checked,
+    /// `None` for a row that only declares its source read.
+    pub checked: Option<Checked>,
+}
+
+impl Offer {
+    pub fn declaring_read() -> Self {
+        Self { quote: String::new(), start: None, near: None, checked: None }
+    }
+}
+
+/// What placing the rows of one step takes.
+pub(super) struct Placing<'a> {
+    pub step: StepIndex,
+    pub matcher: &'a Matcher,
+    pub field_sets: RefCell<FieldSets>,
+}
+
+/// The records of one batch of rows about one source, for a supplied step that is waiting.
+pub fn place_supplied(
+    step: StepIndex,
+    matcher: &Matcher,
+    passage: &Passage,
+    offers: impl IntoIterator<Item = Offer>,
+) -> Vec<Record> {
+    let placing = Placing { step, matcher, field_sets: RefCell::default() };
+    let mut batch = Batch::new(Tape::new(Vec::new()), passage, 0, 0, 0);
+    for offer in offers {
+        placing.place(&mut batch, offer).expect("a new tape has nothing to disagree with");
+    }
+    batch.tape.into_fresh()
 }
 
 /// The rows of one reply or one supplied batch.
@@ -64,6 +96,7 @@ impl Placed {
             match row {
                 Ok((span, fields)) => harvest.kept.push(Kept { span, fields, position }),
                 Err(Outcome::Refused) => harvest.refused += 1,
+                Err(Outcome::Read) => harvest.declared = true,
                 Err(_) => harvest.dropped += 1,
             }
         }
@@ -71,16 +104,18 @@ impl Placed {
     }
 }
 
-impl<W: World> Pass<'_, W> {
-    pub(super) fn place(&self, batch: &mut Batch, offer: Offer) -> Result<(), Halt> {
-        let found = match offer.checked.flaw {
-            Some(_) => Err(Outcome::Refused),
-            None => {
-                let fields = self.field_sets.borrow_mut().number(&offer.checked.fields);
+impl Placing<'_> {
+    pub fn place(&self, batch: &mut Batch, offer: Offer) -> Result<(), Halt> {
+        let found = match &offer.checked {
+            None => Err(Outcome::Read),
+            Some(Checked { flaw: Some(_), .. }) => Err(Outcome::Refused),
+            Some(Checked { fields, .. }) => {
+                let fields = self.field_sets.borrow_mut().number(fields);
                 let found = self.search(batch, &offer, fields);
                 found.map(|found| (found, fields)).ok_or(Outcome::Dropped)
             }
         };
+        let checked = offer.checked.unwrap_or_else(|| check_fields(&[], |_| None));
         let in_source =
             |span: Span| Span { start: span.start + batch.offset, end: span.end + batch.offset };
         let kept = found.as_ref().ok().map(|(found, _)| found);
@@ -104,8 +139,8 @@ impl<W: World> Pass<'_, W> {
             given,
             given_start: offer.start,
             omitted: kept.iter().flat_map(|found| &found.omitted).copied().map(in_source).collect(),
-            fields: offer.checked.fields,
-            refused_for: offer.checked.flaw.map(|flaw| flaw.column),
+            fields: checked.fields,
+            refused_for: checked.flaw.map(|flaw| flaw.column),
         };
         batch.rows.push(found.map(|(found, fields)| (in_source(found.span), fields)));
         batch.tape.put(Record::Quote { facts, body })
@@ -114,7 +149,7 @@ impl<W: World> Pass<'_, W> {
     fn search(&self, batch: &mut Batch, offer: &Offer, fields: u32) -> Option<Match> {
         let (passage, quote) = (batch.passage, offer.quote.as_str());
         let (key, Offer { start, near, .. }) = (fields.into(), offer);
-        let ours = batch.placer.place(&self.matcher, passage, quote, key, *start, *near);
+        let ours = batch.placer.place(self.matcher, passage, quote, key, *start, *near);
 
         // A near match's span is a heuristic's choice, which another release may make otherwise.
         let recorded = batch.tape.upcoming().and_then(|next| near_match(next, batch.offset));

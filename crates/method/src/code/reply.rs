@@ -74,7 +74,7 @@ pub(super) fn offer(row: &Value, spec: &CodeSpec, prompting: &Prompting, chunk: 
         quote: prompting.without_markers(quote(row)),
         start: None,
         near: segment.map(|(_, span)| *span),
-        checked: check_fields(&spec.columns, |name| as_cell(&row[name])),
+        checked: Some(check_fields(&spec.columns, |name| as_cell(&row[name]))),
     }
 }
 

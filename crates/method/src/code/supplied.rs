@@ -10,7 +10,7 @@ use super::tally::Harvest;
 use super::{Checked, Pass, check_fields};
 use crate::corpus::{Source, SourceIndex};
 use crate::product::WhyUnread;
-use crate::record::{Record, Recorded};
+use crate::record::{Outcome, Record, Recorded};
 use crate::tape::{Tape, uncalled_for};
 use crate::world::{Halt, World};
 
@@ -32,9 +32,9 @@ impl<W: World> Pass<'_, W> {
                 let mut batch = Batch::new(Tape::new(recorded), &passage, 0, 0, 0);
                 while let Some(next) = batch.tape.upcoming() {
                     let offer = self.offered_again(next, &mut checked)?;
-                    self.place(&mut batch, offer)?;
+                    self.placing.place(&mut batch, offer)?;
                 }
-                waiting.try_for_each(|offer| self.place(&mut batch, offer))?;
+                waiting.try_for_each(|offer| self.placing.place(&mut batch, offer))?;
                 batch.placed().settle(self.world, source.id, &mut harvest).await?;
             }
         }
@@ -48,9 +48,12 @@ impl<W: World> Pass<'_, W> {
         recorded: &Recorded,
         known: &mut HashMap<String, Checked>,
     ) -> Result<Offer, Halt> {
-        let Record::Quote { body, .. } = &recorded.record else {
+        let Record::Quote { facts, body } = &recorded.record else {
             return Err(uncalled_for(recorded));
         };
+        if facts.outcome == Outcome::Read {
+            return Ok(Offer::declaring_read());
+        }
         let checked = known.get(body.fields.json()).cloned().unwrap_or_else(|| {
             let cells = body.fields.parse();
             let checked = check_fields(&self.spec.columns, |name| as_cell(cells.get(name)?));
@@ -58,7 +61,7 @@ impl<W: World> Pass<'_, W> {
             checked
         });
         let quote = body.given.as_ref().or(body.text.as_ref()).cloned().unwrap_or_default();
-        Ok(Offer { quote, start: body.given_start, near: None, checked })
+        Ok(Offer { quote, start: body.given_start, near: None, checked: Some(checked) })
     }
 
     /// Ends the step, and marks as unread each source that has no kept row and no declaration.
@@ -75,7 +78,8 @@ impl<W: World> Pass<'_, W> {
         let declared: HashSet<_> = body.read.iter().collect();
         for (&source, harvest) in sources.iter().zip(harvests) {
             let offered = harvest.dropped + harvest.refused > 0;
-            let declared = facts.all_read || declared.contains(&self.corpus[source].id);
+            let declared =
+                harvest.declared || facts.all_read || declared.contains(&self.corpus[source].id);
             // A declaration says that nothing was found, which rows that all failed contradict.
             match (harvest.kept.is_empty(), offered, declared) {
                 (true, true, _) => harvest.unread.push((0, WhyUnread::NoRowKept)),

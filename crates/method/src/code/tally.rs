@@ -15,6 +15,8 @@ pub(super) struct Harvest {
     pub kept: Vec<Kept>,
     pub dropped: u64,
     pub refused: u64,
+    /// A supplied row said that the source was read.
+    pub declared: bool,
     pub chunks: u64,
     pub unread: Vec<(u32, WhyUnread)>,
 }
@@ -46,7 +48,7 @@ pub(super) fn assemble(
     let mut coding = Coding { field_sets, ..Coding::default() };
     let mut positions = Vec::new();
     for (&source, harvest) in sources.iter().zip(harvests) {
-        let Harvest { mut kept, dropped, refused, chunks, unread } = harvest;
+        let Harvest { mut kept, dropped, refused, chunks, unread, .. } = harvest;
         let offered = kept.len();
         kept.sort_unstable();
         kept.dedup_by_key(|row| (row.span, row.fields));

@@ -23,6 +23,9 @@ const SCHEMA: &str = "
         PRIMARY KEY (level, number)
     ) WITHOUT ROWID;
     CREATE TABLE tip (id INTEGER PRIMARY KEY CHECK (id = 0), frontier BLOB NOT NULL, checkpoint TEXT);
+    CREATE TABLE records (
+        version INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, value TEXT NOT NULL
+    );
 ";
 
 /// `fullfsync` makes a sync reach the disk on macOS. `secure_delete` leaves no stray copy of a body

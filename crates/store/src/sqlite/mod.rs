@@ -6,6 +6,7 @@ mod failure;
 mod file;
 mod lock;
 mod queries;
+mod records;
 mod workers;
 
 use std::ops::Range;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use rusqlite::Connection;
 use warrant_log::{Hash, HashRun};
 
-use crate::{Error, Group, Reply, Store, Stored, Tip, WriteLock};
+use crate::{Error, Group, Record, Reply, Store, Stored, Tip, WriteLock};
 use failure::Failure;
 use lock::LockFiles;
 use workers::Workers;
@@ -102,5 +103,15 @@ impl Store for SqliteStore {
 
     fn hashes(&self, run: HashRun) -> Reply<'_, Vec<Hash>> {
         self.ask(&self.readers, move |db| queries::hashes(db, &run))
+    }
+
+    fn records(&self, prefix: &str) -> Reply<'_, Vec<Record>> {
+        let prefix = prefix.to_owned();
+        self.ask(&self.readers, move |db| Ok(records::starting_with(db, &prefix)?))
+    }
+
+    fn swap(&self, key: &str, expected: Option<u64>, value: Option<String>) -> Reply<'_, bool> {
+        let key = key.to_owned();
+        self.ask(&self.writer, move |db| Ok(records::swap(db, &key, expected, value)?))
     }
 }
