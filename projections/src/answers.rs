@@ -15,6 +15,7 @@ use crate::{Result, Run, Views};
 pub struct Question {
     pub id: Id,
     pub text: String,
+    pub position: u64,
 }
 
 /// One acceptance.
@@ -33,8 +34,8 @@ pub struct Answer {
 impl Views {
     /// In the order in which they were first asked.
     pub fn questions(&self) -> Result<Vec<Question>> {
-        self.all("SELECT id, text FROM questions ORDER BY position", [], |row| {
-            Ok(Question { id: Id(row.get(0)?), text: row.get(1)? })
+        self.all("SELECT id, text, position FROM questions ORDER BY position", [], |row| {
+            Ok(Question { id: Id(row.get(0)?), text: row.get(1)?, position: row.get(2)? })
         })
     }
 

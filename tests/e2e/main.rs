@@ -16,3 +16,5 @@ mod scripted;
 mod story;
 mod supplied;
 mod tampering;
+mod telling;
+mod served;

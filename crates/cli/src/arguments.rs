@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
-use warrant_ledger::Reference;
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use warrant_ledger::{Reference, Role};
 
 /// Answers an evaluation's questions from its documents, on a signed log that anyone can audit.
 #[derive(Parser)]
@@ -123,6 +123,63 @@ pub enum Command {
         #[arg(long, value_name = "FOLDER")]
         sources: PathBuf,
     },
+    /// Serve the ledger's projects over HTTP
+    Serve(ServeArguments),
+    /// Create, list or revoke the tokens that a server accepts
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Show or choose whether a server lets anyone read the project without a token
+    Share {
+        audience: Option<Audience>,
+        /// The public may also read source text, prompts, replies and quotes
+        #[arg(long, requires = "audience")]
+        words: bool,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Audience {
+    Public,
+    Private,
+}
+
+#[derive(Args)]
+pub struct ServeArguments {
+    /// Where to listen. Port 0 takes any that is free
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8421")]
+    pub listen: String,
+    /// Beyond this many requests at once, the rest are told to come back
+    #[arg(long, value_name = "COUNT", default_value_t = 1024, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    pub max_requests: u32,
+    /// The most runs to work on at once
+    #[arg(long, value_name = "COUNT", default_value_t = 16, value_parser = value_parser!(u32).range(1..=10_000))]
+    pub max_runs: u32,
+    /// Let the owner of any project start another, over the API
+    #[arg(long)]
+    pub allow_new_projects: bool,
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token, which cannot be shown again
+    Create {
+        /// reader, writer or owner
+        #[arg(long, value_parser = role)]
+        role: Role,
+        /// Whose name its events carry [default: yours]
+        #[arg(long, visible_alias = "name", value_name = "NAME")]
+        person: Option<String>,
+        /// How long it lasts, such as 45s, 30m, 12h or 7d [default: 90d]
+        #[arg(long, value_name = "TIME", value_parser = seconds)]
+        expires: Option<u32>,
+        /// Let a reader see source text, prompts, replies and quotes
+        #[arg(long)]
+        words: bool,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// End a token at once
+    Revoke { id: String },
 }
 
 #[derive(Subcommand)]
@@ -183,6 +240,17 @@ pub struct AuditArguments {
     /// Replay only this result and what it rests on. The whole log is still verified
     #[arg(long, value_name = "RUN/NAME", value_parser = named_result)]
     pub answer: Option<Reference>,
+}
+
+fn role(text: &str) -> Result<Role, &'static str> {
+    serde_json::from_value(text.to_lowercase().into()).map_err(|_| "choose reader, writer or owner")
+}
+
+fn seconds(text: &str) -> Result<u32, &'static str> {
+    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
+    let counted =
+        |(letter, each)| text.strip_suffix(letter)?.parse::<u32>().ok()?.checked_mul(each);
+    units.into_iter().find_map(counted).ok_or("write a whole number and s, m, h or d, such as 7d")
 }
 
 fn step_and_table(text: &str) -> Result<(String, PathBuf), &'static str> {

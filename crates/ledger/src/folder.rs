@@ -109,7 +109,7 @@ fn is_ledger(folder: &Path) -> bool {
 }
 
 /// The name as it can stand in a path or an address.
-fn slug(name: &str) -> String {
+pub fn slug(name: &str) -> String {
     let words = name.split(|c: char| !c.is_alphanumeric() && c != '_');
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase()
 }

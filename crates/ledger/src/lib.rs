@@ -32,7 +32,7 @@ pub use answers::{Accepted, Replaces, Withdrawn};
 pub use error::{Error, ErrorKind, Result};
 pub use feed::{Audience, CloudEvent, FeedEvent, FeedPage, Selection, Subscription};
 pub use files::{AttributeReader, Files};
-pub use folder::{FOLDER_NAME, Ledger};
+pub use folder::{FOLDER_NAME, Ledger, slug};
 pub use home::Home;
 pub use locating::{Located, LocatedQuote, locate};
 pub use project::Project;

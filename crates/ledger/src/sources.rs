@@ -79,6 +79,16 @@ impl Project {
     pub fn add_sources(&self, actor: &Actor, command: AddSources) -> Result<SourcesChanged> {
         let AddSources { texts, mut descriptions } = command;
         check_texts(&texts)?;
+        let mut columns = descriptions.values().flat_map(|described| described.attributes.keys());
+        if let Some(column) =
+            columns.find(|name| ["", "source", "background"].contains(&name.trim()))
+        {
+            let help =
+                "Give it another name. `background` is a flag of its own, beside the attributes.";
+            return Err(
+                ErrorKind::Invalid.with(format!("an attribute cannot be named {column:?}"), help)
+            );
+        }
         let names: Vec<_> = texts.iter().map(|text| text.name.clone()).collect();
         let recall = |views: &Views, claims: &[Claim]| changes_in(views, claims, names);
         let decided = self.decide(actor, recall, |views, drafts| {

@@ -26,6 +26,8 @@ pub struct StatusView {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct QuestionView {
     pub question_id: Id,
+    /// Of its first registration.
+    pub position: u64,
     pub question: String,
     pub answer: Option<AnswerView>,
     /// Answers that were superseded or withdrawn, newest first.
@@ -82,9 +84,15 @@ pub fn withhold_words(run: &mut Run) {
 
 impl Project {
     pub fn status(&self) -> Result<StatusView> {
+        self.status_after(0, u32::MAX)
+    }
+
+    /// With up to `most` questions that were first asked after the position `after`.
+    pub fn status_after(&self, after: u64, most: u32) -> Result<StatusView> {
         self.read(|views| {
             let mut questions = Vec::new();
-            for question in views.questions()? {
+            let asked = views.questions()?.into_iter().filter(|question| question.position > after);
+            for question in asked.take(most as usize) {
                 let answers = views.answers(question.id)?;
                 let answers = answers.iter().map(|answer| answer_view(views, answer));
                 let mut answers = answers.collect::<Result<Vec<_>>>()?;
@@ -94,6 +102,7 @@ impl Project {
                 let runs = views.recent_runs(question.id, RECENT_RUNS)?;
                 questions.push(QuestionView {
                     question_id: question.id,
+                    position: question.position,
                     question: question.text,
                     answer: stands.then(|| answers.remove(0)),
                     earlier_answers: answers,

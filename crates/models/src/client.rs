@@ -169,13 +169,7 @@ impl Server {
 }
 
 fn http_client(settings: &Settings) -> reqwest::Result<reqwest::Client> {
-    // This fails only if a provider is installed already, and any will do.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far quicker")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    // A redirect would carry the interviews elsewhere, and a retry would go unrecorded.
-    let mut builder = reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
+    let mut builder = warrant_net::client()
         .connect_timeout(CONNECT_TIMEOUT)
         .user_agent(concat!("warrant/", env!("CARGO_PKG_VERSION")));
     if settings.is_loopback() {

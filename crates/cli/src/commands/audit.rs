@@ -134,10 +134,16 @@ fn tell_question(out: &mut Output, question: &QuestionStory) {
         let order = match registration.sources_before {
             _ if registration.sources_in_all == 0 => "",
             0 => ", so on this log the method came before the data",
-            before if before < registration.sources_in_all => ", so some data came before the method",
+            before if before < registration.sources_in_all => {
+                ", so some data came before the method"
+            }
             _ => ", so the data came before the method",
         };
-        say!(out, "    By then {} of the log's {all} had been added{order}.", registration.sources_before);
+        say!(
+            out,
+            "    By then {} of the log's {all} had been added{order}.",
+            registration.sources_before
+        );
         if registration.other_pins {
             say!(
                 out,

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use warrant_audit::bundle::Bundle;
-use warrant_ledger::{Actor, Error, FOLDER_NAME, Home, Ledger, Reference, Result, RunCommand, Target};
+use warrant_ledger::{
+    Actor, Error, FOLDER_NAME, Home, Ledger, Reference, Result, RunCommand, Target,
+};
 use warrant_models::Client;
 
 use super::{answers, audit, keeping, run, show, source, status, workflows};

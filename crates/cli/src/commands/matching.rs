@@ -22,7 +22,10 @@ pub fn locate(context: &mut Context, table: &Path, sources: PathBuf) -> Result<(
         found.map(|(name, passage)| (name.as_str(), passage)).ok_or_else(|| {
             let (table, sources) = (table.display(), sources.display());
             ErrorKind::NotFound.with(
-                format!("{table}, line {}: {sources} has no document named {:?}", row.line, row.source),
+                format!(
+                    "{table}, line {}: {sources} has no document named {:?}",
+                    row.line, row.source
+                ),
                 "A source is named by its file's stem, and only .txt and .md files are read.",
             )
         })

@@ -8,9 +8,11 @@ mod init;
 mod keeping;
 mod matching;
 mod run;
+mod serve;
 mod show;
 mod source;
 mod status;
+mod tokens;
 mod workflows;
 
 use std::process::ExitCode;
@@ -41,6 +43,9 @@ pub fn dispatch(context: &mut Context, command: Command) -> Result<ExitCode> {
         }
         Command::Rebuild => keeping::rebuild(context),
         Command::Export { output } => keeping::export(context, &output),
+        Command::Serve(arguments) => serve::serve(context, arguments),
+        Command::Token(command) => tokens::token(context, command),
+        Command::Share { audience, words } => tokens::share(context, audience, words),
         Command::Key => keeping::key(context),
         Command::Match { table, sources } => matching::locate(context, &table, sources),
     }

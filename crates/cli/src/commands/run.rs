@@ -6,7 +6,9 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use warrant_formats::read_quotes;
-use warrant_ledger::{Begun, ErrorKind, Interruption, Progress, Result, RunCommand, SuppliedTable, Target};
+use warrant_ledger::{
+    Begun, ErrorKind, Interruption, Progress, Result, RunCommand, SuppliedTable, Target,
+};
 use warrant_log::Id;
 use warrant_method::account::counted;
 use warrant_models::Client;
@@ -30,7 +32,12 @@ pub fn run(context: &mut Context, arguments: RunArguments) -> Result<ExitCode> {
     let supplied = supply.into_iter().map(table).collect::<Result<_>>()?;
     let out = &mut context.out;
     let sitting = with_workflow(out, &file, |text| {
-        let command = RunCommand { supplied, max_calls, restart, ..RunCommand::of(Target::Workflow(text.into())) };
+        let command = RunCommand {
+            supplied,
+            max_calls,
+            restart,
+            ..RunCommand::of(Target::Workflow(text.into()))
+        };
         project.begin_run(&actor, command, &Client::from_env())
     })?;
     let view = project.show(&work(out, sitting)?.into())?;
@@ -86,7 +93,7 @@ pub fn work(out: &mut Output, begun: Begun) -> Result<Id> {
         if tokio::signal::ctrl_c().await.is_err() {
             std::future::pending().await
         }
-        Interruption::Asked
+        Interruption::Asked(None)
     };
     let style = ProgressStyle::with_template("{prefix} [{bar:30}] {percent}%  {elapsed}  {msg}");
     let bar =

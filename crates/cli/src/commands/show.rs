@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use warrant_ledger::{Reference, Result, ResultView, RowView, RunView};
-use warrant_method::account::counted;
+use warrant_method::account::{counted, is_by_keywords, work_done};
 use warrant_projections::{Calls, Status};
 use warrant_text::Tier;
 
@@ -30,7 +30,10 @@ pub fn tell_run(out: &mut Output, view: &RunView) {
     let (id, version) = (run.id.short(), run.version.short());
     say!(out, "Run {id} of {}, version {version}: {}{at_step}", run.workflow, run.status.name());
     say!(out, "{}", view.question);
-    say!(out, "Started by {} on {}. {}", run.by, when(&run.started), calls_in_words(&run.calls));
+    let by_keywords = view.results.iter().filter(|result| is_by_keywords(&result.account));
+    let passes = by_keywords.filter_map(|result| result.content.get("sources")?.as_u64()).sum();
+    let work = calls_in_words(&run.calls, passes);
+    say!(out, "Started by {} on {}. {work}", run.by, when(&run.started));
     for result in &view.results {
         say!(out);
         say!(out, "{} ({})", result.name, result.kind.name().replace('_', " "));
@@ -46,9 +49,14 @@ pub fn tell_run(out: &mut Output, view: &RunView) {
     }
 }
 
-pub fn calls_in_words(calls: &Calls) -> String {
-    let mut words =
-        format!("{} made, {} reused", counted(calls.made, "call", "calls"), calls.reused);
+/// `keyword_passes` is how many of the calls are known to have involved no model.
+pub fn calls_in_words(calls: &Calls, keyword_passes: u64) -> String {
+    let shows_a_model = calls.failed + calls.input_tokens + calls.output_tokens > 0;
+    if calls.made > 0 && keyword_passes == 0 && !shows_a_model {
+        let passes = counted(calls.made, "pass", "passes");
+        return format!("{passes} over text, {} reused, and no model tokens.", calls.reused);
+    }
+    let mut words = work_done(calls.made, calls.reused, keyword_passes);
     if calls.failed > 0 {
         words += &format!(", {} failed", calls.failed);
     }

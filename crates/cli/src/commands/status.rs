@@ -51,7 +51,10 @@ fn tell_question(out: &mut Output, question: &QuestionView) {
         }
     }
     for earlier in &question.earlier_answers {
-        let end = earlier.reason.as_ref().map_or("superseded".into(), |reason| format!("withdrawn: {reason}"));
+        let end = earlier
+            .reason
+            .as_ref()
+            .map_or("superseded".into(), |reason| format!("withdrawn: {reason}"));
         say!(out, "  Earlier: {}, {end}", answer_in_words(earlier));
     }
     let versions = counted(question.versions.len(), "version", "versions");
@@ -59,7 +62,7 @@ fn tell_question(out: &mut Output, question: &QuestionView) {
         out,
         "  {versions}, {}. {}",
         counted(question.run_count, "run", "runs"),
-        calls_in_words(&question.calls)
+        calls_in_words(&question.calls, 0)
     );
     let runs = question.runs.iter().map(|run| {
         let version = format!("{} {}", run.workflow, run.version.short());

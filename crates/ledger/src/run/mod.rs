@@ -75,9 +75,10 @@ pub enum Begun<'a> {
 }
 
 /// Why a sitting is being ended from outside.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub enum Interruption {
-    Asked,
+    /// By this person, or else by whoever began the sitting.
+    Asked(Option<Actor>),
     Shutdown,
 }
 
@@ -189,6 +190,16 @@ impl Project {
         })
     }
 
+    /// Whether the step at which the run waits has been closed.
+    pub fn can_carry_on(&self, id: Id) -> Result<bool> {
+        self.read(|views| {
+            let waiting = views.run(id)?.filter(|run| run.status == Status::Waiting);
+            let records =
+                waiting.and_then(|run| run.step).map(|step| views.records(id, step, None));
+            Ok(records.transpose()?.is_some_and(|own| !own.is_empty()))
+        })
+    }
+
     fn take_named(&self, views: &Views, id: Id) -> Result<Lease> {
         if views.run(id)?.is_none_or(|run| matches!(run.status, Status::Finished | Status::Refused))
         {
@@ -256,10 +267,14 @@ impl Sitting<'_> {
             progress,
         )?;
         let mut interpreter = Interpreter::new(method, plan, &corpus, &world);
+        let stopper = std::cell::Cell::new(None);
         // The steps wind down and are not dropped, so that no record can land after the stop.
         let listen = pin!(async {
             world.interrupt(match interrupt.await {
-                Interruption::Asked => StopCause::Interrupted,
+                Interruption::Asked(by) => {
+                    stopper.set(by.and_then(|by| by.id));
+                    StopCause::Interrupted
+                }
                 Interruption::Shutdown => StopCause::Shutdown,
             });
             pending().await
@@ -293,7 +308,11 @@ impl Sitting<'_> {
             }
         };
         let finished = matches!(last.facts, Facts::RunFinished(_));
-        block_on(project.submit((actor, None), vec![last], Ok))?;
+        block_on(project.submit(
+            (stopper.get().filter(|_| !finished).unwrap_or(actor), None),
+            vec![last],
+            Ok,
+        ))?;
         if finished {
             lease::discard(project, run);
         }
