@@ -143,6 +143,17 @@ fn a_start_is_read_only_when_it_has_one_meaning() {
     }
 }
 
+#[test]
+fn the_other_starts_settle_one_that_has_two_meanings() {
+    let table = |other| quotes(format!("source;quote;start\nr1;x;1,000\nr1;y;{other}\n"));
+    for (other, start) in [("56", 1000), ("1,234", 1000), ("56.0", 1000), ("1234,000", 1)] {
+        assert_eq!(table(other).unwrap()[0].start, Some(start), "{other}");
+    }
+    for other in ["2,000", "1234,000\nr1;z;56"] {
+        assert_refused(table(other), "line 2: the start `1,000`");
+    }
+}
+
 fn jumble(rng: &mut fastrand::Rng, longest: usize) -> String {
     const PIECES: &[&str] =
         &["\"", "\"", ",", ",", ";", "\t", "|", "\n", " ", "é", "r1", "source", "\u{FEFF}", "7"];

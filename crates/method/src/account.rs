@@ -10,6 +10,7 @@ use crate::product::{Coded, Product};
 
 /// Past this, a list is cut short. The JSON holds all of it.
 const MOST_NAMED: usize = 20;
+const BY_KEYWORDS: &str = "found by keywords, with no model";
 
 /// Lines that start with spaces belong to the line above. `name` gives a source's name.
 pub fn account(step: &Step, product: &Product, name: &dyn Fn(Id) -> String) -> Vec<String> {
@@ -62,9 +63,14 @@ pub fn work_done(made: u64, reused: u64, keyword_passes: u64) -> String {
     }
 }
 
+/// Whether this is the account of a coding by keywords.
+pub fn is_by_keywords(account: &[String]) -> bool {
+    account.first().is_some_and(|line| line.ends_with(&format!("{BY_KEYWORDS}.")))
+}
+
 fn of_coding(spec: &CodeSpec, coded: &Coded, name: &dyn Fn(Id) -> String) -> Vec<String> {
     let coder = match spec.coder() {
-        Coder::Keywords => "found by keywords, with no model".into(),
+        Coder::Keywords => BY_KEYWORDS.into(),
         Coder::Supplied => "supplied from outside".into(),
         Coder::Model => {
             format!("marked by {} in {}", spec.model, counted(coded.chunks, "chunk", "chunks"))

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::compute::{Bounds, Table};
-use crate::language::{Combine, Criterion, JudgeSpec, Rubric, Rule};
+use crate::language::{Combine, Criterion, JudgeSpec, Rubric, Rule, significant};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -47,6 +47,12 @@ pub struct Trial {
     pub value: Option<f64>,
     /// Null where the figure is absent.
     pub base: Option<u64>,
+    /// The part of the base that the step's own `where` is about, where that is not all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub out_of: Option<u64>,
+    /// Where the value is an estimate for a frame, the number of drawn sources that it rests on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimated_from: Option<u64>,
     #[serde(flatten)]
     pub bounds: Option<Bounds>,
     pub outcome: RuleOutcome,
@@ -91,20 +97,27 @@ fn settle(criterion: &Criterion, tables: &[&Table]) -> Finding {
 fn try_rule(standard: usize, rule: &Rule, tables: &[&Table]) -> Trial {
     let figure = tables.iter().find_map(|table| table.figures.get(&rule.metric));
     let measure = figure.and_then(|figure| figure.measure(&rule.key));
+    let limits = rule.comparison.rounded();
     let outcome = match measure.map(|measure| measure.value.and(measure.interval())) {
         None => RuleOutcome::FigureAbsent,
         Some(None) => RuleOutcome::NoValue,
-        Some(Some((low, high))) => match rule.comparison.holds_between(low, high) {
-            Some(true) => RuleOutcome::Met,
-            Some(false) => RuleOutcome::NotMet,
-            None => RuleOutcome::Straddled,
-        },
+        Some(Some((low, high))) => {
+            match limits.holds_between(significant(low), significant(high)) {
+                Some(true) => RuleOutcome::Met,
+                Some(false) => RuleOutcome::NotMet,
+                None => RuleOutcome::Straddled,
+            }
+        }
     };
+    // A ratio has the base of its denominator.
+    let based_on = measure.map(|it| it.halves.as_ref().map_or(it, |of| &of.denominator.measure));
     Trial {
         standard,
         metric: rule.metric.clone(),
         value: measure.and_then(|measure| measure.value),
         base: measure.map(|measure| measure.base),
+        out_of: based_on.and_then(|measure| measure.out_of),
+        estimated_from: based_on.and_then(|measure| measure.estimated_from),
         bounds: measure.and_then(|measure| measure.bounds),
         outcome,
     }

@@ -56,7 +56,7 @@ impl Keywords {
     }
 }
 
-/// Says why a keyword can never match, if it cannot.
+/// Says why a keyword can never match, or would not match what was meant.
 pub fn check_keyword(keyword: &str) -> Result<(), &'static str> {
     parse(keyword).map(drop)
 }
@@ -77,8 +77,32 @@ fn parse(keyword: &str) -> Result<(String, bool), &'static str> {
         Err("it holds a line break, which ends a sentence")
     } else if stem.chars().count() > MAX_QUOTE_CHARS {
         Err("it is longer than any sentence")
+    } else if let Some(reason) = query_syntax(stem) {
+        Err(reason)
     } else {
         Ok((comparable(stem), stem.len() < keyword.len()))
+    }
+}
+
+/// Why a stem was plainly meant as a search query. Taken literally, it would find nothing.
+fn query_syntax(stem: &str) -> Option<&'static str> {
+    let is_operator = |word| ["OR", "AND", "NOT", "NEAR"].contains(&word);
+    let is_followed =
+        |mark, next: fn(char) -> bool| stem.split(mark).skip(1).any(|rest| rest.starts_with(next));
+    if stem.contains(char::is_whitespace) && stem.split_whitespace().any(is_operator) {
+        Some(
+            "`OR`, `AND`, `NOT` and `NEAR` are not operators here (as words, write them in lower case)",
+        )
+    } else if stem.contains([';', '|', '；', '，', '、', '،'])
+        || is_followed(',', |next| !next.is_numeric())
+    {
+        Some("a comma, a semicolon or `|` does not separate alternatives here")
+    } else if is_followed('?', char::is_alphanumeric) || stem.contains(['[', '\\']) {
+        Some("`?`, `[` and `\\` do not make a pattern here")
+    } else if stem.starts_with(['"', '“']) && stem.ends_with(['"', '”']) {
+        Some("its quotation marks would be looked for too")
+    } else {
+        None
     }
 }
 

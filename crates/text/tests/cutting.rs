@@ -138,7 +138,13 @@ fn keywords_that_cannot_match_are_explained() {
     for keyword in ["", " ", "*", "*ing", "a*b", "ab**", "savings *", "...", "a\nb"] {
         assert!(check_keyword(keyword).is_err(), "{keyword:?}");
     }
-    for keyword in ["meet*", "savings group*", "水", "C++"] {
+    for query in
+        ["help OR aid", "help; aid", "help, aid", "help|aid", "wom?n", "wom[ae]n", "\"aid\""]
+    {
+        assert!(check_keyword(query).is_err(), "{query:?}");
+    }
+    for keyword in ["meet*", "savings group*", "水", "C++", "more or less", "OR", "1,000", "why?"]
+    {
         assert_eq!(check_keyword(keyword), Ok(()));
     }
 }

@@ -129,7 +129,7 @@ fn check_keywords(column: &Column, at: &Path, problems: &mut Problems) {
                 problems.add(
                     &at.index(index),
                     format!("{} cannot be a keyword: {reason}.", quoted(keyword)),
-                    "Write a word or a phrase, with a final `*` to match any ending.",
+                    "List each word or phrase on its own, as in `[help, aid]`. A final `*` matches any ending.",
                 );
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Upstream, filter, names};
+use super::{Upstream, filter, names, standards};
 use crate::language::{
     Criterion, FigureSpec, JudgeSpec, Path, Problems, Reduce, Rubric, Rule, listed, quoted,
 };
@@ -42,6 +42,7 @@ fn check_criterion(
     if !names::count(criterion.standards.len(), MAX_ITEMS, &at.key("standards"), problems) {
         return;
     }
+    let before = problems.count();
     if criterion.standards.iter().all(|standard| standard.rule.is_none()) {
         problems.add(
             at,
@@ -64,6 +65,9 @@ fn check_criterion(
             check_rule(rule, upstream, &at.key("rule"), problems);
         }
     }
+    if problems.count() == before {
+        standards::check_order(criterion, rubric, upstream, &at.key("standards"), problems);
+    }
 }
 
 fn check_rule(rule: &Rule, upstream: &Upstream, at: &Path, problems: &mut Problems) {
@@ -72,7 +76,7 @@ fn check_rule(rule: &Rule, upstream: &Upstream, at: &Path, problems: &mut Proble
         let help = "Add `gte`, `gt`, `lte`, `lt` or `eq`, with a number.";
         problems.add(at, format!("The rule asks nothing of {metric}."), help);
     }
-    filter::check_comparison(&rule.comparison, at, problems);
+    filter::check_comparison(&rule.comparison.rounded(), at, problems);
     let Some((figure, coding)) = upstream.figure(&rule.metric) else {
         let known = upstream.tables.iter().flat_map(|(table, _)| table.figures.keys());
         let message = format!("No table that this step reads has a figure named {metric}.");

@@ -10,6 +10,7 @@ mod judge;
 mod names;
 mod sample;
 mod sources;
+mod standards;
 mod term;
 mod wiring;
 
@@ -20,7 +21,7 @@ pub(crate) use wiring::Upstream;
 
 use crate::language::{Path, Problem, Problems, Spec, Workflow};
 
-const MAX_STEPS: usize = 200;
+pub(crate) const MAX_STEPS: usize = 200;
 
 /// How a workflow's steps depend on each other. Steps are named by their place in the file.
 #[derive(Debug, Clone, PartialEq, Eq)]

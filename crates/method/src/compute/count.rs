@@ -7,7 +7,7 @@ use super::sieve::Sieve;
 use super::take::{Disagreement, Found, Item, Take};
 use super::{Bounds, Measure};
 use crate::coding::Extent;
-use crate::language::{Across, Expression, Path, Problem};
+use crate::language::{Across, Expression, Path, Problem, Reduce};
 
 /// An estimate is rounded to nine places, so that unequal weights cannot tip it over a threshold.
 const ESTIMATE_SCALE: f64 = 1e9;
@@ -54,9 +54,20 @@ struct Cell {
     settled: f64,
 }
 
+/// The items that a cell's value is out of.
+#[derive(Clone, Copy)]
+struct Base {
+    items: Census,
+    left_out: u64,
+    /// What a share would be out of, had everything been read.
+    whole: Range,
+    any_open: bool,
+}
+
 struct Counter<'a, 'b> {
     scope: &'b Scope<'a>,
     grid: &'b Grid,
+    items: Across,
     take: Take<'a>,
     /// The step's `where`.
     about: Sieve,
@@ -73,23 +84,26 @@ pub(super) fn measures<'a>(
     grid: &Grid,
     at: &Path,
 ) -> Result<Vec<Measure>, Problem> {
-    let items = expression.over.items(scope.code.is_some());
-    let mut counter = Counter::new(expression, scope, grid);
-    let unit_of = |member: usize| (scope.members[member].unit, grid.blocks[member]);
-    let mut order: Vec<usize> = (0..scope.members.len()).collect();
     if grid.cells == 0 {
         return Ok(Vec::new());
-    } else if items == Across::Rows {
-        for member in order {
-            counter.count_rows(member).map_err(|why| why.problem(unit_of(member).0, at))?;
-        }
-    } else {
-        order.sort_by_key(|&member| unit_of(member));
-        for unit in order.chunk_by(|&a, &b| unit_of(a) == unit_of(b)) {
-            counter.count_unit(unit).map_err(|why| why.problem(unit_of(unit[0]).0, at))?;
-        }
     }
-    Ok((0..grid.cells).map(|cell| counter.measure(cell, items)).collect())
+    let mut counter = Counter::new(expression, scope, grid).count(at)?;
+    let all_groups = match is_share_of_all_groups(expression, scope) {
+        true => Some(Counter::new(expression, scope, &Grid::ungrouped(scope)).count(at)?.base(0)),
+        false => None,
+    };
+    Ok((0..grid.cells).map(|cell| counter.measure(cell, all_groups)).collect())
+}
+
+/// Whether nothing tells a group's items apart, so that a share within it could only be 1 or 0.
+fn is_share_of_all_groups(expression: &Expression, scope: &Scope) -> bool {
+    let (over, grouped_by) = (&expression.over, expression.over.columns());
+    expression.reduce == Reduce::Share
+        && !grouped_by.is_empty()
+        && expression.of.is_none()
+        && expression.filter.keys().all(|column| grouped_by.contains(column))
+        && (over.items(scope.code.is_some()) == Across::Rows
+            || !scope.spec.needs_rows(expression, scope.code))
 }
 
 impl<'a, 'b> Counter<'a, 'b> {
@@ -102,7 +116,25 @@ impl<'a, 'b> Counter<'a, 'b> {
             Block { closed: nobody, open: nobody, doubtful: 0.0, doubtful_range: Range::EMPTY };
         let cell = Cell { own: nobody, seen: nothing.clone(), certain: nothing, settled: 0.0 };
         let (blocks, cells) = (vec![block; grid.cells], vec![cell; grid.cells]);
-        Self { scope, grid, take, about, sieve, blocks, cells }
+        let items = expression.over.items(scope.code.is_some());
+        Self { scope, grid, items, take, about, sieve, blocks, cells }
+    }
+
+    fn count(mut self, at: &Path) -> Result<Self, Problem> {
+        let (scope, grid) = (self.scope, self.grid);
+        let unit_of = |member: usize| (scope.members[member].unit, grid.blocks[member]);
+        let mut order: Vec<usize> = (0..scope.members.len()).collect();
+        if self.items == Across::Rows {
+            for member in order {
+                self.count_rows(member).map_err(|why| why.problem(unit_of(member).0, at))?;
+            }
+        } else {
+            order.sort_by_key(|&member| unit_of(member));
+            for unit in order.chunk_by(|&a, &b| unit_of(a) == unit_of(b)) {
+                self.count_unit(unit).map_err(|why| why.problem(unit_of(unit[0]).0, at))?;
+            }
+        }
+        Ok(self)
     }
 
     fn count_rows(&mut self, member: usize) -> Result<(), Disagreement<'a>> {
@@ -200,7 +232,29 @@ impl<'a, 'b> Counter<'a, 'b> {
         }
     }
 
-    fn measure(&mut self, cell: usize, items: Across) -> Measure {
+    fn base(&self, cell: usize) -> Base {
+        let Block { closed, open, .. } = self.blocks[self.grid.block_of(cell)];
+        let own = self.cells[cell].own;
+        let items = Census {
+            all: closed.all + own.all,
+            about: closed.about + own.about,
+            about_weight: closed.about_weight + own.about_weight,
+        };
+        let read = items.about_weight;
+        let (left_out, whole) = match self.items {
+            Across::Rows if open.about > 0 => (0, Range { low: read, high: f64::INFINITY }),
+            Across::Rows => (0, Range::at(read)),
+            Across::Units => {
+                (open.all - own.all, Range::at(closed.about_weight + open.about_weight))
+            }
+        };
+        Base { items, left_out, whole, any_open: open.all > 0 }
+    }
+
+    /// `all_groups` is the base where that is not the cell's own.
+    fn measure(&mut self, cell: usize, all_groups: Option<Base>) -> Measure {
+        let own = self.base(cell);
+        let Base { items, left_out, whole, any_open } = all_groups.unwrap_or(own);
         let (block, cell) = (&self.blocks[self.grid.block_of(cell)], &mut self.cells[cell]);
         let (method, frame) = (self.take.method(), self.scope.estimates_for);
         let tidy = |number: f64| match frame {
@@ -209,20 +263,11 @@ impl<'a, 'b> Counter<'a, 'b> {
             }
             _ => number,
         };
-        let base = block.closed.all + cell.own.all;
-        let about = block.closed.about + cell.own.about;
-        let whole = block.closed.about_weight + cell.own.about_weight;
-        let result = cell.seen.reduce(method, whole).map(tidy);
-
-        let (left_out, whole) = match items {
-            Across::Rows if block.open.about > 0 => (0, Range { low: whole, high: f64::INFINITY }),
-            Across::Rows => (0, Range::at(whole)),
-            Across::Units => (
-                block.open.all - cell.own.all,
-                Range::at(block.closed.about_weight + block.open.about_weight),
-            ),
-        };
-        let bounds = (block.open.all > 0).then(|| {
+        let (base, about) = (items.all, items.about);
+        // A group that got nothing has no share, whatever the others got.
+        let out_of = if own.items.about == 0 { 0.0 } else { items.about_weight };
+        let result = cell.seen.reduce(method, out_of).map(tidy);
+        let bounds = any_open.then(|| {
             let doubt =
                 Doubt { weight: block.doubtful - cell.settled, range: block.doubtful_range, whole };
             let Range { low, high } = cell.certain.bound(method, &doubt);

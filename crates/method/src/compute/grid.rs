@@ -31,14 +31,18 @@ struct Axis {
 type Places = (Vec<String>, Vec<Option<usize>>);
 
 impl Grid {
-    /// `None` where there would be more than `room` cells.
-    pub fn new(columns: &[String], scope: &Scope, room: usize) -> Option<Self> {
-        let mut grid = Self {
+    pub fn ungrouped(scope: &Scope) -> Self {
+        Self {
             axes: Vec::new(),
             cells: 1,
             blocks: vec![0; scope.members.len()],
             offsets: vec![0; scope.field_sets.len()],
-        };
+        }
+    }
+
+    /// `None` where there would be more than `room` cells.
+    pub fn new(columns: &[String], scope: &Scope, room: usize) -> Option<Self> {
+        let mut grid = Self::ungrouped(scope);
         for name in columns.iter().rev() {
             let column = scope.coded(name);
             let ((values, places), sums) = match column {

@@ -42,13 +42,16 @@ pub struct Inputs<'a> {
 /// Works out the figures. A problem's path starts at the step's `spec`: see [`Problem::in_step`].
 pub fn table(spec: &ComputeSpec, inputs: Inputs) -> Result<Table, Problem> {
     let read = Scope::read(spec, inputs)?;
-    let over_frame = spec.expressions().any(|(_, expression)| expression.over.is_frame());
-    let frame = over_frame.then(|| Scope::frame(spec, inputs)).transpose()?;
-    let widest = frame.as_ref().unwrap_or(&read);
+    let over_frame = || spec.expressions().map(|(_, it)| it).filter(|it| it.over.is_frame());
+    let wanted = |census| over_frame().any(|it| spec.is_census(it, read.code) == census);
+    let census = wanted(true).then(|| Scope::census(spec, inputs)).transpose()?;
+    let frame = wanted(false).then(|| Scope::frame(spec, inputs)).transpose()?;
+    let widest = census.as_ref().unwrap_or(&read);
     for mention in spec.source_mentions(read.code) {
         mention.require_numbers(widest.members.iter().map(|member| member.source))?;
     }
-    let mut tabulator = Tabulator { read: &read, frame: widest, room: MAX_CELLS };
+    let frame = frame.as_ref().unwrap_or(&read);
+    let mut tabulator = Tabulator { read: &read, frame, census: widest, room: MAX_CELLS };
     let mut figures = BTreeMap::new();
     for (name, figure) in &spec.figures {
         figures.insert(name.clone(), tabulator.figure(figure, &Path::top("figures").key(name))?);
@@ -81,6 +84,7 @@ pub(crate) fn rehearse(
 struct Tabulator<'a, 'b> {
     read: &'b Scope<'a>,
     frame: &'b Scope<'a>,
+    census: &'b Scope<'a>,
     /// How many more groups the table may hold.
     room: usize,
 }
@@ -101,12 +105,18 @@ impl<'a> Tabulator<'a, '_> {
                 Values::Grouped { by: columns.to_vec(), groups }
             }
         };
-        let (unit, coverage) = (self.read.spec.unit.clone(), self.read.coverage());
+        let rests_on_reading = spec.expressions(at).iter().any(|(_, it)| !self.is_census(it));
+        let coverage = self.read.coverage().filter(|_| rests_on_reading);
+        let unit = self.read.spec.unit.clone();
         Ok(Figure { reduce, counted: self.counted(based_on), unit, values, coverage })
     }
 
     fn groups(&self, expression: &'a Expression, at: &Path) -> Result<Vec<Group>, Problem> {
-        let scope = if expression.over.is_frame() { self.frame } else { self.read };
+        let scope = match expression.over.is_frame() {
+            true if self.is_census(expression) => self.census,
+            true => self.frame,
+            false => self.read,
+        };
         let estimable = [Reduce::Count, Reduce::Share, Reduce::Sum, Reduce::Mean];
         if scope.estimates_for.is_some() && !estimable.contains(&expression.reduce) {
             let reduce = quoted(expression.reduce.name());
@@ -149,6 +159,10 @@ impl<'a> Tabulator<'a, '_> {
             Group { key, measure: ratio::divide(half(above, measure), half(below, denominator)) }
         });
         Ok(divided.collect())
+    }
+
+    fn is_census(&self, expression: &Expression) -> bool {
+        self.read.spec.is_census(expression, self.read.code)
     }
 
     fn counted(&self, expression: &Expression) -> Counted {

@@ -57,12 +57,15 @@ impl<'a> Scope<'a> {
         Ok(Self::new(spec, inputs, members))
     }
 
-    /// What `over: sample_frame` is about.
+    /// Every source of the frame, known by its attributes alone.
+    pub fn census(spec: &'a ComputeSpec, inputs: Inputs<'a>) -> Result<Self, Problem> {
+        let Some((draw, _)) = inputs.sample else { return Self::read(spec, inputs) };
+        Self::uncoded(spec, inputs, draw.frame(inputs.corpus))
+    }
+
+    /// The sources that were coded, standing for their frame.
     pub fn frame(spec: &'a ComputeSpec, inputs: Inputs<'a>) -> Result<Self, Problem> {
         let Some((draw, sample)) = inputs.sample else { return Self::read(spec, inputs) };
-        if inputs.coding.is_none() {
-            return Self::uncoded(spec, inputs, draw.frame(inputs.corpus));
-        }
         let mut scope = Self::read(spec, inputs)?;
         if draw.takes_whole_frame(sample) {
             return Ok(scope);

@@ -32,7 +32,7 @@ pub struct Figure {
     pub unit: Option<String>,
     #[serde(flatten)]
     pub values: Values,
-    /// Absent where the step reads no coding.
+    /// Absent where the figure rests on no coding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
 }

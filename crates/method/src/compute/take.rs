@@ -1,12 +1,15 @@
 //! What an `of` takes from one item.
 
+use std::cmp::Ordering;
+
 use serde_json::Value;
 
 use super::numbers::{Numbers, Range};
 use super::scope::Scope;
 use super::sieve::Sieve;
 use crate::language::{
-    Column, ColumnKind, Operation, Path, Problem, Reduce, Term, number, quoted, source_value,
+    Column, ColumnKind, Operation, Path, Problem, Reduce, Term, compare, number, quoted,
+    source_value,
 };
 
 /// A row, or a unit with those of its sources and rows that passed the filter.
@@ -189,6 +192,7 @@ fn agreed<'a>(
 }
 
 fn apply(operation: &Operation, left: f64, right: f64) -> f64 {
+    let whether = |test: fn(Ordering) -> bool| f64::from(compare(left, right).is_some_and(test));
     match operation {
         Operation::Min(_) => left.min(right),
         Operation::Max(_) => left.max(right),
@@ -196,11 +200,11 @@ fn apply(operation: &Operation, left: f64, right: f64) -> f64 {
         Operation::Multiply(_) => left * right,
         Operation::Subtract(_) => left - right,
         Operation::Divide(_) => left / right,
-        Operation::Gte(_) => f64::from(left >= right),
-        Operation::Gt(_) => f64::from(left > right),
-        Operation::Lte(_) => f64::from(left <= right),
-        Operation::Lt(_) => f64::from(left < right),
-        Operation::Eq(_) => f64::from(left == right),
+        Operation::Gte(_) => whether(Ordering::is_ge),
+        Operation::Gt(_) => whether(Ordering::is_gt),
+        Operation::Lte(_) => whether(Ordering::is_le),
+        Operation::Lt(_) => whether(Ordering::is_lt),
+        Operation::Eq(_) => whether(Ordering::is_eq),
         Operation::Not(_) => left,
     }
 }

@@ -2,8 +2,10 @@
 
 use crate::language::{
     Across, Comparison, ComputeSpec, Condition, Expression, FigureSpec, Filter, Operation, Reduce,
-    Term,
+    Term, Within,
 };
+
+const OWN_ROWS: &str = "its rows";
 
 /// Such as "the share of sources where channel is chat". Empty where there is no such figure.
 pub fn figure_definition(spec: &ComputeSpec, name: &str) -> String {
@@ -44,34 +46,85 @@ fn expression(spec: &ComputeSpec, expression: &Expression) -> String {
 
 fn reduction(reduce: Reduce, of: Option<&Term>, items: &str, filter: &Filter) -> String {
     let chosen = format!("{items}{}", narrowed(filter));
-    let of = of.map(term);
-    let holding = of.as_ref().map_or(String::new(), |of| format!(" for which {of}"));
     match (reduce, of) {
-        (Reduce::Count, _) => format!("the number of {chosen}{holding}"),
-        (Reduce::Share, _) => format!("the share of {chosen}{holding}"),
-        (Reduce::Any, _) => format!("whether there are {chosen}{holding}"),
-        (Reduce::All, None) => format!("whether all {items} are ones{}", narrowed(filter)),
-        (Reduce::All, Some(_)) => format!("whether all {chosen} are ones{holding}"),
-        (_, of) => format!("the {} of {} over {chosen}", reduce.name(), of.unwrap_or_default()),
+        (Reduce::Count, _) => format!("the number of {chosen}{}", holding(of)),
+        (Reduce::Share, _) => format!("the share of {chosen}{}", holding(of)),
+        (Reduce::Any, _) => format!("whether there are {chosen}{}", holding(of)),
+        (Reduce::All, _) => format!("whether {}", all_are(items, of, filter)),
+        (_, of) => {
+            let of = of.map(operand).unwrap_or_default();
+            format!("the {} of {of} over {chosen}", reduce.name())
+        }
     }
 }
 
-fn term(written: &Term) -> String {
-    match written {
+fn holding(of: Option<&Term>) -> String {
+    of.map_or(String::new(), |of| format!(" for which {}", claim(of)))
+}
+
+fn all_are(items: &str, of: Option<&Term>, filter: &Filter) -> String {
+    match of {
+        None => format!("all {items} are ones{}", narrowed(filter)),
+        Some(_) => format!("all {items}{} are ones{}", narrowed(filter), holding(of)),
+    }
+}
+
+/// A term that is true or false, as a clause.
+fn claim(term: &Term) -> String {
+    let there_is = |article, rows: &Within| {
+        format!("there is {article} row{}{}", narrowed(&rows.filter), holding(rows.of.as_ref()))
+    };
+    let joined = |terms: &[Term], word| {
+        let part = |term: &Term| match term {
+            Term::Operation(Operation::Min(_) | Operation::Max(_) | Operation::Multiply(_)) => {
+                format!("({})", claim(term))
+            }
+            _ => claim(term),
+        };
+        terms.iter().map(part).collect::<Vec<_>>().join(word)
+    };
+    match term {
+        Term::Column(name) => format!("{name} is true"),
+        Term::Within(rows) if rows.reduce == Reduce::Any => there_is("a", rows),
+        Term::Within(rows) => all_are(OWN_ROWS, rows.of.as_ref(), &rows.filter),
+        Term::Operation(Operation::Not(denied)) => match &**denied {
+            Term::Column(name) => format!("{name} is false"),
+            Term::Within(rows) if rows.reduce == Reduce::Any => there_is("no", rows),
+            other => format!("it is false that ({})", claim(other)),
+        },
+        Term::Operation(Operation::Min(terms) | Operation::Multiply(terms)) => {
+            joined(terms, ", and ")
+        }
+        Term::Operation(Operation::Max(terms)) => joined(terms, ", or "),
+        comparison => number(comparison),
+    }
+}
+
+/// A term inside a longer phrase, in brackets unless it is plain where it ends.
+fn operand(term: &Term) -> String {
+    match term {
+        Term::Constant(_)
+        | Term::Column(_)
+        | Term::Operation(Operation::Min(_) | Operation::Max(_)) => number(term),
+        _ => format!("({})", number(term)),
+    }
+}
+
+fn number(term: &Term) -> String {
+    match term {
         Term::Constant(constant) => constant.to_string(),
         Term::Column(name) => name.clone(),
-        Term::Within(within) => {
-            format!(
-                "({})",
-                reduction(within.reduce, within.of.as_ref(), "rows of its own", &within.filter)
-            )
-        }
+        Term::Within(rows) if rows.reduce == Reduce::Any => format!("whether {}", claim(term)),
+        Term::Within(rows) => reduction(rows.reduce, rows.of.as_ref(), OWN_ROWS, &rows.filter),
         Term::Operation(operation) => {
             let (name, terms) = operation.parts();
-            let terms: Vec<String> = terms.iter().map(term).collect();
             let sign = match operation {
-                Operation::Min(_) | Operation::Max(_) | Operation::Not(_) => {
-                    return format!("{name}({})", terms.join(", "));
+                Operation::Not(_) => return format!("whether {}", claim(term)),
+                Operation::Min(_) | Operation::Max(_) => {
+                    return format!(
+                        "{name}({})",
+                        Vec::from_iter(terms.iter().map(number)).join(", ")
+                    );
                 }
                 Operation::Add(_) => " + ",
                 Operation::Multiply(_) => " × ",
@@ -83,7 +136,7 @@ fn term(written: &Term) -> String {
                 Operation::Lt(_) => " < ",
                 Operation::Eq(_) => " = ",
             };
-            format!("({})", terms.join(sign))
+            Vec::from_iter(terms.iter().map(operand)).join(sign)
         }
     }
 }

@@ -49,19 +49,23 @@ fn measure(measure: &Measure, reduce: Option<Reduce>, items: Counted, figure: &F
             };
             format!("{value}, from {} ÷ {}", half(&halves.numerator), half(&halves.denominator))
         }
+        None if is_every_row(measure, reduce, items) => counted(measure.base, "row"),
         None => format!("{value} ({})", basis(measure, reduce, &noun(items, figure))),
     };
     if let Some(range) = measure.bounds {
-        words += &format!("; {} had everything been read", bounds(range, &[]));
+        words += &format!("; {}", bounds(range, &[]));
     }
     words
+}
+
+fn is_every_row(measure: &Measure, reduce: Option<Reduce>, items: Counted) -> bool {
+    (reduce, items, measure.matched) == (Some(Reduce::Count), Counted::Rows, Some(measure.base))
 }
 
 fn basis(measure: &Measure, reduce: Option<Reduce>, noun: &str) -> String {
     let considered = measure.estimated_from.unwrap_or(measure.base);
     let among = counted(measure.out_of.unwrap_or(considered), noun);
     let mut words = match (measure.matched.unwrap_or(0), reduce) {
-        (matched, Some(Reduce::Count)) if matched == measure.base && noun == "row" => among,
         (matched, Some(reduce)) if reduce.needs_numbers() => format!("from {matched} of {among}"),
         (matched, _) => format!("{matched} of {among}"),
     };
@@ -96,11 +100,12 @@ fn no_value(reason: Option<NoValue>) -> &'static str {
 }
 
 pub(super) fn bounds(bounds: Bounds, limits: &[f64]) -> String {
-    match [bounds.low, bounds.high].map(|end| end.map(|end| rounded(end, limits))) {
+    let range = match [bounds.low, bounds.high].map(|end| end.map(|end| rounded(end, limits))) {
         [Some(low), Some(high)] if low == high => format!("still {low}"),
         [Some(low), Some(high)] => format!("between {low} and {high}"),
         [Some(low), None] => format!("{low} or more"),
         [None, Some(high)] => format!("{high} or less"),
-        [None, None] => "anything".into(),
-    }
+        [None, None] => return "what went unread could raise or lower it by any amount".into(),
+    };
+    format!("{range} had everything been read")
 }

@@ -10,7 +10,7 @@ pub use definition::figure_definition;
 pub use figure::figure;
 pub use judgement::judgement;
 
-use crate::language::{Method, SampleSpec};
+use crate::language::{Method, SampleSpec, significant};
 use crate::sample::Sample;
 
 /// Such as "5 of 48 sources, drawn with seed 7, evenly across participant (5 groups)".
@@ -43,6 +43,8 @@ fn counted(count: u64, noun: &str) -> String {
 /// Two decimal places, or as many more as it takes to keep a fraction from looking like a whole
 /// number or one of the `limits` that it is compared with, or from seeming to cross one.
 fn rounded(value: f64, limits: &[f64]) -> String {
+    // Shown as it is compared, unless that would cost it digits before the second decimal place.
+    let value = if value.abs() < 1e10 { significant(value) } else { value };
     let faithful = |shown: &f64| {
         let mut marks = limits.iter().copied().chain([value.round()]);
         marks.all(|mark| shown.partial_cmp(&mark) == value.partial_cmp(&mark))

@@ -147,10 +147,35 @@ impl ComputeSpec {
         found
     }
 
+    /// Whether the coding's rows can bear on one of the step's expressions over units.
+    pub(crate) fn needs_rows(&self, expression: &Expression, coding: Option<&CodeSpec>) -> bool {
+        let Some(coding) = coding else { return false };
+        let mut columns =
+            self.filter.keys().chain(expression.filter.keys()).chain(expression.over.columns());
+        columns.any(|column| coding.column(column).is_some())
+            || expression.of.as_ref().is_some_and(|term| term.reads(coding))
+    }
+
+    /// Whether an expression is over `sample_frame`, and the attributes alone give it.
+    pub(crate) fn is_census(&self, expression: &Expression, coding: Option<&CodeSpec>) -> bool {
+        expression.over.is_frame() && !self.needs_rows(expression, coding)
+    }
+
     pub(crate) fn source_mentions(&self, coding: Option<&CodeSpec>) -> Vec<Mention<'_>> {
         let mut found = self.mentions();
         found.retain(|mention| coding.is_none_or(|spec| spec.column(mention.column).is_none()));
         found
+    }
+}
+
+impl Term {
+    fn reads(&self, coding: &CodeSpec) -> bool {
+        match self {
+            Self::Constant(_) => false,
+            Self::Column(name) => coding.column(name).is_some(),
+            Self::Operation(operation) => operation.parts().1.iter().any(|term| term.reads(coding)),
+            Self::Within(_) => true,
+        }
     }
 }
 

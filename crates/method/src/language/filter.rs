@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+use super::significant;
 use crate::corpus::Source;
 
 /// The built-in source column that holds a source's name.
@@ -85,15 +86,29 @@ impl Comparison {
     /// Whether the limits hold for every number from `low` to `high`, or for none of them.
     /// `None` where they hold for some.
     pub fn holds_between(&self, low: f64, high: f64) -> Option<bool> {
-        let floors = [self.gte, self.gt.map(f64::next_up), self.eq];
-        let ceilings = [self.lte, self.lt.map(f64::next_down), self.eq];
-        let floor = floors.into_iter().flatten().fold(f64::NEG_INFINITY, f64::max);
-        let ceiling = ceilings.into_iter().flatten().fold(f64::INFINITY, f64::min);
+        let (floor, ceiling) = self.ends();
         if floor.max(low) > ceiling.min(high) {
             Some(false)
         } else {
             (floor <= low && high <= ceiling).then_some(true)
         }
+    }
+
+    /// The least and the greatest number that meet every limit.
+    pub(crate) fn ends(&self) -> (f64, f64) {
+        let floors = [self.gte, self.gt.map(f64::next_up), self.eq];
+        let ceilings = [self.lte, self.lt.map(f64::next_down), self.eq];
+        (
+            floors.into_iter().flatten().fold(f64::NEG_INFINITY, f64::max),
+            ceilings.into_iter().flatten().fold(f64::INFINITY, f64::min),
+        )
+    }
+
+    /// The limits as a rule applies them.
+    pub(crate) fn rounded(&self) -> Self {
+        let [gte, gt, lte, lt, eq] =
+            [self.gte, self.gt, self.lte, self.lt, self.eq].map(|limit| limit.map(significant));
+        Self { gte, gt, lte, lt, eq }
     }
 }
 

@@ -12,9 +12,11 @@ mod compute;
 mod filter;
 mod judge;
 mod parse;
+mod precision;
 mod problem;
 mod sample;
 mod shape;
+mod truth;
 mod workflow;
 mod yaml;
 
@@ -32,4 +34,6 @@ pub use workflow::{Output, OutputKind, Spec, Step, Workflow};
 
 pub(crate) use columns::{Mention, Purpose};
 pub(crate) use filter::{contains, number, source_value};
+pub(crate) use precision::{compare, significant};
 pub(crate) use problem::{Path, Problems, listed, nearest, quoted};
+pub(crate) use truth::truth;

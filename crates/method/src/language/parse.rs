@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::truth::respell_truths;
 use super::workflow::IGNORED_KEYS;
 use super::yaml::{self, Node};
 use super::{CodeSpec, Coder, FigureSpec, Over, Problem, Spec, Workflow, shape};
@@ -24,21 +25,26 @@ impl Parsed {
 
 /// Reads YAML or JSON, and makes every check that needs no sources.
 pub fn parse(text: &str) -> Result<Parsed, Vec<Problem>> {
-    let file = yaml::read(text).map_err(|problem| vec![problem])?;
-    match checked(&file) {
+    // A pasted space that YAML does not take for one causes problems that seem unrelated to it.
+    let misread = |problems| yaml::false_space(text).map_or(problems, |cause| vec![cause]);
+    let file = yaml::read(text).map_err(|problem| misread(vec![problem]))?;
+    let json = shape::conform(&file).map_err(|problems| misread(locate(&file, problems)))?;
+    match checked(json) {
         Ok((workflow, plan)) => Ok(Parsed { workflow, plan, file }),
         Err(problems) => Err(locate(&file, problems)),
     }
 }
 
-fn checked(file: &Node) -> Result<(Workflow, Plan), Vec<Problem>> {
-    let mut json = shape::conform(file)?;
+fn checked(mut json: serde_json::Value) -> Result<(Workflow, Plan), Vec<Problem>> {
     if let Some(keys) = json.as_object_mut() {
         keys.retain(|key, _| !IGNORED_KEYS.contains(&key.as_str()));
     }
     let mut workflow: Workflow = serde_json::from_value(json).map_err(|error| {
         vec![Problem::new(format!("The workflow cannot be read: {error}."), "Check its keys.")]
     })?;
+    if workflow.steps.len() <= check::MAX_STEPS {
+        respell_truths(&mut workflow);
+    }
     let plan = check::plan(&workflow)?;
     resolve_defaults(&mut workflow, &plan);
     Ok((workflow, plan))

@@ -89,6 +89,29 @@ pub(super) fn read(text: &str) -> Result<Arc<Node>, Problem> {
     })
 }
 
+/// The first character that looks like a space, is none to YAML, and stands where one has meaning:
+/// in a line's indentation, or after a colon.
+pub(super) fn false_space(text: &str) -> Option<Problem> {
+    (1..).zip(text.trim_start_matches('\u{feff}').lines()).find_map(|(line, words)| {
+        let (mut indenting, mut previous) = (true, ' ');
+        let (column, space) = (1..).zip(words.chars()).find(|&(_, c)| {
+            let has_meaning = indenting || previous == ':';
+            (indenting, previous) = (indenting && (c.is_whitespace() || c == '-'), c);
+            has_meaning && c.is_whitespace() && !c.is_ascii()
+        })?;
+        let kind = match space {
+            '\u{a0}' | '\u{2007}' | '\u{202f}' => "a no-break space",
+            _ => "a typographic space",
+        };
+        Some(problem(
+            Place { line, column, length: 1 },
+            format!("This is {kind} (U+{:04X}), which YAML reads as text.", u32::from(space)),
+            "Replace each with an ordinary space. They come with text pasted from a web page or \
+             a word processor.",
+        ))
+    })
+}
+
 #[derive(Default)]
 struct Builder {
     open: Vec<Open>,

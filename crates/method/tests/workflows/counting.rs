@@ -67,10 +67,7 @@ fn each_condition() {
 #[test]
 fn groups_are_seeded_and_say_what_they_count() {
     let cases = [
-        (
-            "{reduce: count, over: {group: topic}}",
-            "water: 4 (4 rows) | food: 2 (2 rows) | roads: 0 (0 rows)",
-        ),
+        ("{reduce: count, over: {group: topic}}", "water: 4 rows | food: 2 rows | roads: 0 rows"),
         (
             "{reduce: share, over: {group: topic}, where: {own: true}}",
             "water: 0.5 (2 of 4 rows) | food: 0.5 (1 of 2 rows) | roads: no value, as there is nothing to count (0 of 0 rows)",
@@ -82,7 +79,7 @@ fn groups_are_seeded_and_say_what_they_count() {
         ),
         (
             "{reduce: count, over: {group: minutes}}",
-            "0: 1 (1 row) | 10: 1 (1 row) | 30: 1 (1 row) | 50: 1 (1 row) | (blank): 2 (2 rows)",
+            "0: 1 row | 10: 1 row | 30: 1 row | 50: 1 row | (blank): 2 rows",
         ),
     ];
     assert_figures(&Study::new(), &cases);
@@ -225,4 +222,77 @@ fn silence_in_a_part_is_not_silence_in_the_whole() {
     let table = Study::new().with_gap("a2", Extent::Part).table(&only(never));
     let measure = table.figures["x"].measure(&[]).unwrap();
     assert_eq!((measure.value, measure.base, measure.interval()), (Some(2.0), 5, Some((2.0, 3.0))));
+}
+
+#[test]
+fn a_share_that_could_only_be_whole_within_its_group_is_of_all_the_groups() {
+    let cases = [
+        (
+            "{reduce: share, over: {group: topic}}",
+            "water: 0.67 (4 of 6 rows) | food: 0.33 (2 of 6 rows) | roads: no value, as there is nothing to count (0 of 6 rows)",
+        ),
+        (
+            "{reduce: share, over: {group: village, across: units}}",
+            "north: 0.67 (4 of 6 sources) | south: 0.33 (2 of 6 sources)",
+        ),
+        (
+            "{reduce: share, over: {group: village}, where: {village: south}}",
+            "north: 0 (0 of 6 rows) | south: 0.33 (2 of 6 rows)",
+        ),
+    ];
+    assert_figures(&Study::new(), &cases);
+}
+
+#[test]
+fn attributes_alone_give_a_figure_for_the_frame_exactly() {
+    let study = Study::new().with_gap("a1", Extent::Nothing);
+    let cases = [
+        ("{reduce: count, over: sample_frame}", "6 (6 of 6 sources)"),
+        ("{reduce: share, over: sample_frame, where: {round: 2}}", "0.33 (2 of 6 sources)"),
+        ("{reduce: max, of: size, over: sample_frame}", "9 (from 5 of 6 sources)"),
+    ];
+    for draw in [ALL, "{method: stratified, n: 2, seed: 7, stratify_by: village}"] {
+        for (figure, expected) in cases {
+            let table = study.run(&workflow(&counting(draw, &only(figure)))).unwrap();
+            assert_eq!(describe::figure(&table.figures["x"]), [expected]);
+        }
+    }
+}
+
+#[test]
+fn terms_are_compared_to_twelve_digits_with_halves_to_even() {
+    let cases = [
+        ("lte: [{add: [0.1, 0.2]}, 0.3]", true),
+        ("eq: [0.300000000001, 0.3]", false),
+        ("eq: [1000000000005, 1000000000000]", true),
+        ("eq: [1000000000015, 1000000000020]", true),
+    ];
+    for (term, holds) in cases {
+        let figure = only(&format!("{{reduce: all, over: units, of: {{{term}}}}}"));
+        assert_eq!(said(&Study::new(), &figure).starts_with("yes"), holds, "{term}");
+    }
+}
+
+#[test]
+fn nested_terms_and_unbounded_figures_read_as_sentences() {
+    let cases = [
+        (
+            "count, of: {min: [{not: {reduce: any, where: {topic: food}}}, {reduce: any, of: {not: own}}]}",
+            "the number of sources for which there is no row where topic is food, and there is a row for which own is false",
+        ),
+        (
+            "mean, of: {divide: [{reduce: max, of: minutes}, 60]}",
+            "the mean of ((the max of minutes over its rows) ÷ 60) over sources",
+        ),
+    ];
+    for (figure, expected) in cases {
+        let text = counting(ALL, &only(&format!("{{over: units, reduce: {figure}}}")));
+        assert_eq!(describe::figure_definition(compute_spec(&workflow(&text)), "x"), expected);
+    }
+    let study = Study::new().with_gap("d1", Extent::Nothing);
+    let words = said(&study, &only("{reduce: sum, of: minutes, over: rows}"));
+    assert!(
+        words.contains("; what went unread could raise or lower it by any amount |"),
+        "{words}"
+    );
 }

@@ -106,3 +106,64 @@ fn criteria_combine_unless_an_unanswerable_one_could_matter() {
     let (apart, _) = judge(&Study::new(), &[GOOD, GOOD], "");
     assert_eq!((apart.verdict, apart.reason), (None, Some(NoVerdict::NotCombined)));
 }
+
+fn sentence(compute: &str, standards: &str) -> String {
+    let workflow =
+        workflow(&judging(compute, &format!("[{{name: c, standards: [{standards}]}}]"), ""));
+    let Spec::Judge(spec) = &workflow.steps[3].spec else { panic!() };
+    let judgement = judge::judgement(spec, &[&Study::new().run(&workflow).unwrap()]);
+    describe::judgement(spec, &judgement).concat()
+}
+
+#[test]
+fn a_standard_that_was_passed_over_is_named() {
+    let standards =
+        "{verdict: good}, {verdict: fair, rule: {metric: water, gte: 0.5}}, {verdict: poor}";
+    assert_eq!(
+        sentence(FIGURES, standards),
+        "c: fair, because good has no rule and was passed over; water is 0.5 (base 6), which is at least 0.5 (fair)"
+    );
+    let standards =
+        "{verdict: good, rule: {metric: water, gte: 0.9}}, {verdict: fair}, {verdict: poor}";
+    let ending = "; fair has no rule and was passed over; so the last standard applies";
+    assert!(sentence(FIGURES, standards).ends_with(ending));
+    assert!(!sentence(FIGURES, &standards.replace("0.9", "0.1")).contains("passed over"));
+}
+
+#[test]
+fn a_trial_says_what_its_share_was_out_of() {
+    let compute = "{where: {village: north}, figures: {x: {reduce: share, over: units, where: {topic: food}}}}";
+    let said = sentence(compute, "{verdict: good, rule: {metric: x, gte: 0.2}}, {verdict: poor}");
+    assert!(said.contains("x is 0.25 (out of 4 that the table is about; base 6)"), "{said}");
+}
+
+#[test]
+fn binary_fractions_do_not_tip_a_rule() {
+    let compute = "{figures: {x: {reduce: max, of: {add: [0.1, 0.2]}, over: units}}}";
+    for (limit, verdict) in [("lte: 0.3", "good"), ("eq: 0.3", "good"), ("gt: 0.3", "poor")] {
+        let standards =
+            format!("{{verdict: good, rule: {{metric: x, {limit}}}}}, {{verdict: poor}}");
+        let said = sentence(compute, &standards);
+        assert!(said.starts_with(&format!("c: {verdict}, because x is 0.3 (")), "{said}");
+    }
+}
+
+#[test]
+fn yes_and_no_are_true_and_false_in_a_boolean_column() {
+    let written = |yes: &str, no: &str| {
+        let inner = format!("{{not: {{reduce: any, where: {{own: {{not: {no}}}}}}}}}");
+        let compute = format!(
+            "{{figures: {{x: {{reduce: count, over: {{group: own}}, where: {{own: {yes}, note: yes}}}}, \
+             y: {{reduce: count, over: units, of: {inner}}}}}}}"
+        );
+        let rule = format!("{{verdict: good, rule: {{metric: x, key: {yes}, gte: 1}}}}");
+        workflow(&judging(
+            &compute,
+            &format!("[{{name: c, standards: [{rule}, {{verdict: poor}}]}}]"),
+            "",
+        ))
+    };
+    assert_eq!(written("Yes", "no"), written("true", "false"));
+    let filter = &signed(&written("yes", "no"))["steps"][2]["spec"]["figures"]["x"]["where"];
+    assert_eq!(*filter, json!({"own": ["true"], "note": ["yes"]}));
+}

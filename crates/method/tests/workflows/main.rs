@@ -8,3 +8,4 @@ mod reading;
 mod reference;
 mod refusals;
 mod schemas;
+mod staleness;

@@ -73,7 +73,7 @@ steps:
 fn a_registration_with_an_unknown_key_cannot_be_read_back() {
     let text = crate::fixture::judging(
         &only("{reduce: count, over: units, where: {minutes: {gte: 1}}}"),
-        "[{name: c, standards: [{verdict: good, rule: {metric: x, gte: 1}}]}]",
+        "[{name: c, standards: [{verdict: good, rule: {metric: x, gte: 1}}, {verdict: poor}]}]",
         "",
     );
     let test = "/steps/2/spec/figures/x/where/minutes";

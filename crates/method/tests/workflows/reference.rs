@@ -219,7 +219,21 @@ impl Question {
         (value != 0.0 || !["count", "share", "any"].contains(&self.reduce)).then_some(value)
     }
 
-    fn value(&self, items: &[Item]) -> Option<f64> {
+    /// The items that a cell is out of.
+    fn base(&self, study: &Study, key: &[Option<String>]) -> Vec<Item> {
+        let mut columns = self.step.iter().map(|clause| clause.0).chain(self.group.clone());
+        let of_all_groups = self.reduce == "share"
+            && self.of.is_none()
+            && self.own.iter().all(|own| self.group.iter().any(|name| own.0.starts_with(name)))
+            && !(self.over_units && columns.any(is_coded));
+        self.items(study, if of_all_groups { &[] } else { key })
+    }
+
+    fn true_value(&self, study: &Study, key: &[Option<String>]) -> Option<f64> {
+        self.value(&self.items(study, key), &self.base(study, key))
+    }
+
+    fn value(&self, items: &[Item], base: &[Item]) -> Option<f64> {
         let mut values: Vec<f64> =
             items.iter().filter_map(|item| self.contribution(item)).collect();
         values.sort_by(f64::total_cmp);
@@ -228,13 +242,15 @@ impl Question {
                 .iter()
                 .all(|clause| self.over_units && is_coded(clause.0) || clause.1(columns))
         };
-        let whole = items.iter().filter(|item| item.sources.iter().any(about)).count();
+        let among =
+            |items: &[Item]| items.iter().filter(|item| item.sources.iter().any(about)).count();
+        let whole = among(base);
         let (count, sum) = (values.len(), values.iter().sum::<f64>());
         match self.reduce {
             "count" => Some(count as f64),
             "any" => Some((count > 0).into()),
             "sum" => Some(sum),
-            "share" => (whole > 0).then(|| count as f64 / whole as f64),
+            "share" => (among(items) > 0).then(|| count as f64 / whole as f64),
             "all" if self.of.is_none() => (whole > 0).then(|| (count == whole).into()),
             _ if count == 0 => None,
             "mean" => Some(sum / count as f64),
@@ -268,8 +284,8 @@ fn figures_agree_with_a_naive_count() {
         let (study, question) = (random_study(random), Question::random(random));
         let spec = question.spec(&question.expression());
         for (key, measure) in cells(study.table(&spec)) {
-            let items = question.items(&study, &key);
-            let expected = (question.value(&items), items.len() as u64, None);
+            let base = question.base(&study, &key).len() as u64;
+            let expected = (question.true_value(&study, &key), base, None);
             assert_eq!(
                 (measure.value, measure.base, measure.bounds),
                 expected,
@@ -287,12 +303,11 @@ fn the_unread_leave_the_base_and_the_truth_lies_within_the_bounds() {
         let (study, spec) = (with_gaps(random, &whole), question.spec(&question.expression()));
         for (key, measure) in cells(study.table(&spec)) {
             let context = format!("{seed} {spec} {key:?}");
-            assert_holds(&measure, question.value(&question.items(&whole, &key)), &context);
+            assert_holds(&measure, question.true_value(&whole, &key), &context);
             if question.of.is_some_and(|of| of.0.contains("reduce")) {
                 continue;
             }
-            let mut items = question.items(&study, &key);
-            items.retain(|item| {
+            let stays = |item: &Item| {
                 let all = |extent| {
                     item.sources
                         .iter()
@@ -300,10 +315,12 @@ fn the_unread_leave_the_base_and_the_truth_lies_within_the_bounds() {
                 };
                 let matched = question.contribution(item).is_some();
                 !question.over_units || all(Extent::Whole) || matched && !all(Extent::Nothing)
-            });
+            };
+            let [items, base] = [question.items(&study, &key), question.base(&study, &key)]
+                .map(|items| Vec::from_iter(items.into_iter().filter(stays)));
             assert_eq!(
                 (measure.value, measure.base),
-                (question.value(&items), items.len() as u64),
+                (question.value(&items, &base), base.len() as u64),
                 "{context}"
             );
         }
@@ -319,8 +336,9 @@ fn the_true_ratio_lies_within_its_bounds() {
         let (top, bottom) = (above.expression(), below.expression());
         let spec = above.spec(&format!("{{ratio: {{numerator: {top}, denominator: {bottom}}}}}"));
         for (key, measure) in cells(study.table(&spec)) {
-            let items = above.items(&whole, &key);
-            let halves = above.value(&items).zip(below.value(&items).filter(|&value| value != 0.0));
+            let halves = above
+                .true_value(&whole, &key)
+                .zip(below.true_value(&whole, &key).filter(|&value| value != 0.0));
             assert_holds(&measure, halves.map(|(a, b)| a / b), &format!("{seed} {spec} {key:?}"));
         }
     }

@@ -33,6 +33,9 @@ fn of_the_file() {
         ("id: a\nquestion: b: c".into(), 2, "not valid YAML"),
         ("id: a\n---\nid: b".into(), 3, "second YAML document"),
         ("id: a\nid: b".into(), 2, "`id` is written twice"),
+        (edited("    type: code", "\u{a0}   type: code"), 9, "a no-break space (U+00A0)"),
+        (edited("id: test", "id:\u{202f}test"), 1, "a no-break space (U+202F)"),
+        (edited("question: What changed?", "Question: Quoi\u{a0}?"), 2, "Did you mean"),
         ("id: !secret a".into(), 1, "tags"),
         ("id: a\nquestion: b\nsteps: []".into(), 3, "`steps` is empty"),
         (edited("question", "Question"), 2, "Did you mean `question`?"),
@@ -198,7 +201,7 @@ fn of_a_condition() {
         ("{minutes: many}", "Write a number"),
         ("{minutes: {contains: 3}}", "holds no text"),
         ("{minutes: {gt: 5, lte: 5}}", "No number can meet"),
-        ("{own: yes}", "`true`, `false`"),
+        ("{own: maybe}", "`true`, `false`"),
         ("{village: west}", "No source has `west`"),
     ];
     assert_refused(cases.map(|(filter, expected)| {
@@ -234,8 +237,16 @@ fn of_a_table() {
             with("unit: household", "{reduce: sum, of: round, over: units, where: {topic: food}}"),
             "sources of `ama` differ",
         ),
-        (draw, with("unit: household", "{reduce: share, over: sample_frame}"), "cannot speak for"),
-        (draw, only("{reduce: max, of: size, over: sample_frame}"), "cannot tell its `max`"),
+        (
+            draw,
+            with("unit: household", "{reduce: share, over: sample_frame, where: {own: true}}"),
+            "cannot speak for",
+        ),
+        (
+            draw,
+            only("{reduce: max, of: size, over: sample_frame, where: {own: true}}"),
+            "cannot tell its `max`",
+        ),
     ];
     assert_refused(cases.map(|(sample, spec, expected)| (counting(sample, &spec), 34, expected)));
     let uncoded = counting(ALL, &only("{reduce: count, over: rows}")).replace("[passages, ", "[");
@@ -255,17 +266,54 @@ fn of_a_rubric() {
         ("{verdict: good, rule: {metric: x, key: food, gte: 1}}", "has no groups"),
         ("{verdict: good, rule: {metric: y, gte: 1}}", "Choose a group with `key`"),
         ("{verdict: good, rule: {metric: y, key: [fod, north], gte: 1}}", "Did you mean `food`?"),
-        ("{verdict: good, rule: {metric: y, key: [food, nort], gte: 1}}", "Did you mean `north`?"),
+        (
+            "{verdict: good, rule: {metric: y, key: [food, nort], gte: 1}}, {verdict: poor}",
+            "Did you mean `north`?",
+        ),
     ];
     let rubric =
         |standard| judging(figures, &format!("[{{name: c, standards: [{standard}]}}]"), "");
     assert_refused(cases.map(|(standard, expected)| (rubric(standard), 42, expected)));
-    let sound = rubric("{verdict: good, rule: {metric: x, gte: 1}}");
+    let sound = rubric("{verdict: good, rule: {metric: x, gte: 1}}, {verdict: poor}");
     assert_refused([
         (sound.replace("inputs: [figures]", "inputs: [passages]"), 38, "at least one table"),
         (sound.replace("name: fair", "name: good"), 41, "Two verdicts"),
         (sound.replace("overall: ", "overall: {combine: average}"), 43, "`worst` or `best`"),
     ]);
+}
+
+#[test]
+fn of_standards_that_would_give_an_unearned_verdict() {
+    let figures = "{figures: {x: {reduce: share, over: units}, n: {reduce: count, over: rows}}}";
+    let (falls, unreachable) = (Some("Add a last standard with no rule"), Some("can never give"));
+    let cases = [
+        ("good x, gte: 0.9", falls),
+        ("poor x, lt: 0.3; good x, gte: 0.9", falls),
+        ("poor x, lt: 0.5; good x, gt: 0.5", falls),
+        ("good x, gte: 0.9; good n, gte: 3", falls),
+        ("poor x, lt: 0.5; good n, gte: 0.5", falls),
+        ("good x, gte: 0.9; poor x, lt: 0.3", None),
+        ("poor x, lt: 0.5; good x, gte: 0.5, lte: 1", None),
+        ("poor n, lte: 2; good n, gte: 3", None),
+        ("fair x, gte: 0.3; good x, gte: 0.6; poor", unreachable),
+        ("fair n, gt: 2; good n, gte: 2.5; poor", unreachable),
+        ("good x, gte: 0.5; poor x, lt: 0.5, gt: 0.1; fair x, gt: 0.2, lt: 0.7; poor", unreachable),
+        ("good x, gte: 0; fair n, gte: 1; poor", unreachable),
+        ("fair x, gte: 0.3; good n, gte: 0.6; poor", None),
+    ];
+    for (standards, expected) in cases {
+        let written = standards.split("; ").map(|standard| match standard.split_once(' ') {
+            Some((verdict, rule)) => format!("{{verdict: {verdict}, rule: {{metric: {rule}}}}}"),
+            None => format!("{{verdict: {standard}}}"),
+        });
+        let criteria =
+            format!("[{{name: c, standards: [{}]}}]", Vec::from_iter(written).join(", "));
+        let text = judging(figures, &criteria, "");
+        match expected {
+            Some(expected) => assert_refused([(text, 42, expected)]),
+            None => assert_eq!(problems(&text), [], "{standards}"),
+        }
+    }
 }
 
 #[test]

@@ -29,7 +29,8 @@ fn tables_and_judgements_fit() {
         "{{figures: {{x: {{reduce: count, over: rows}}, y: {grouped}, \
          z: {{ratio: {{numerator: {grouped}, denominator: {grouped}}}}}}}}}"
     );
-    let criteria = "[{name: c, standards: [{verdict: good, rule: {metric: x, gte: 1}}]}]";
+    let criteria =
+        "[{name: c, standards: [{verdict: good, rule: {metric: x, gte: 1}}, {verdict: poor}]}]";
     let workflow = workflow(&judging(&figures, criteria, ""));
     let Spec::Judge(spec) = &workflow.steps[3].spec else { panic!() };
     for study in [Study::new(), Study::new().with_gap("a1", Extent::Part)] {
