@@ -131,9 +131,15 @@ fn supplied_codings_count_as_their_table_does() {
 #[test]
 #[ignore = "needs WARRANT_TEST_DATA and a real model at WARRANT_TEST_MODEL_URL"]
 fn a_real_model_reads_the_diaries_once() {
-    let (mut sandbox, workflow) = (project_of("diaries"), data("../examples/diaries-model.yaml"));
+    // This model would repeat itself for a quarter of an hour, so its replies are kept short.
+    let example = std::fs::read_to_string(data("../examples/diaries-model.yaml")).unwrap();
+    let (mut sandbox, workflow) = (project_of("diaries"), "short.yaml");
+    sandbox.write(
+        workflow,
+        example.replace("model: local/chat", "model: local/chat\n      max_output_tokens: 340"),
+    );
     sandbox.set("WARRANT_LOCAL_URL", &std::env::var("WARRANT_TEST_MODEL_URL").unwrap());
-    let first = sandbox.json(&["run", &workflow]);
+    let first = sandbox.json(&["run", workflow]);
     let (coding, figures) =
         (&first["results"]["obstacles"], &first["results"]["figures"]["figures"]);
     assert_rows_stand_in_their_sources("diaries", &coding["rows"]);
@@ -146,7 +152,7 @@ fn a_real_model_reads_the_diaries_once() {
     let read = 5 - coding["unread"].as_array().unwrap().len();
     assert_eq!(figures["diaries_blaming_people"]["value"], blaming.len() as f64 / read as f64);
 
-    let second = sandbox.json(&["run", &workflow]);
+    let second = sandbox.json(&["run", workflow]);
     assert_eq!(
         (&second["calls"]["made"], &second["calls"]["reused"]),
         (&json!(0), &first["calls"]["made"])

@@ -85,6 +85,14 @@ impl<W: World> Pass<'_, W> {
         let (mut asking, mut attempt, mut failures) = (Asking::First, 0, 0);
         // Only what went wrong in this sitting calls for a pause.
         let mut setbacks = 0;
+        let is_in_chunk = |quote: &str| {
+            !self
+                .placing
+                .matcher
+                .find(&chunk.passage, &self.prompting.without_markers(quote))
+                .is_empty()
+        };
+        let novelty = reply::Novelty { spec: self.spec, is_in_chunk: &is_in_chunk };
         let unread = loop {
             let recorded = attempts.remove(&attempt).unwrap_or_default();
             if recorded.is_empty() {
@@ -113,7 +121,7 @@ impl<W: World> Pass<'_, W> {
                 if slot.take().is_some() && !reply.ending.is_answer() { setbacks + 1 } else { 0 };
             attempt += 1;
 
-            let wanted_more = |rows: &[_]| matches!(asking, Asking::Within(room) if reply::wanted_more(rows, room, self.spec));
+            let wanted_more = |rows: &[_]| matches!(asking, Asking::Within(room) if novelty.wanted_more(rows, room));
             let fault = match (reply.ending, rows) {
                 (Ending::Complete, Some(rows)) if wanted_more(&rows) => WhyUnread::Truncated,
                 (Ending::Complete, Some(rows)) if any_kept || rows.is_empty() => break None,
@@ -135,8 +143,8 @@ impl<W: World> Pass<'_, W> {
             if asking != Asking::First {
                 break Some(fault);
             }
-            let looped = (fault == WhyUnread::Truncated)
-                .then(|| reply::room_after_loop(&reply.text, self.spec));
+            let looped =
+                (fault == WhyUnread::Truncated).then(|| novelty.room_after_loop(&reply.text));
             (asking, failures) = (looped.flatten().map_or(Asking::Again(fault), Asking::Within), 0);
         };
         none_left([&attempts])?;

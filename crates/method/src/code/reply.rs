@@ -34,33 +34,42 @@ pub(super) fn rows(reply: &str) -> Option<Vec<Value>> {
     }
 }
 
-/// If a reply that was cut off ends by repeating itself, room for its new rows and two repeats.
-pub(super) fn room_after_loop(cut_off: &str, spec: &CodeSpec) -> Option<usize> {
-    let (mut rest, mut whole_rows) = (cut_off.split_once('[')?.1, Vec::new());
-    loop {
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter();
-        let Some(Ok(row)) = values.next() else { break };
-        whole_rows.push(row);
-        rest = rest[values.byte_offset()..].trim_start().strip_prefix(',').unwrap_or_default();
+/// Tells the rows that add something to a reading from those that a model makes by rote.
+pub(super) struct Novelty<'a> {
+    pub spec: &'a CodeSpec,
+    pub is_in_chunk: &'a dyn Fn(&str) -> bool,
+}
+
+impl Novelty<'_> {
+    /// If a reply that was cut off had stopped giving anything new, room for what it gave and two more.
+    pub fn room_after_loop(&self, cut_off: &str) -> Option<usize> {
+        let (mut rest, mut whole_rows) = (cut_off.split_once('[')?.1, Vec::new());
+        while whole_rows.len() < MAX_ROWS {
+            let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+            let Some(Ok(row)) = values.next() else { break };
+            whole_rows.push(row);
+            rest = rest[values.byte_offset()..].trim_start().strip_prefix(',').unwrap_or_default();
+        }
+        let room = self.until_last_new(&whole_rows) + 2;
+        (whole_rows.len() > room).then_some(room)
     }
-    let room = until_last_new(&whole_rows, spec) + 2;
-    (whole_rows.len() > room).then_some(room)
-}
 
-/// A list that fills its room may have been cut short by it, unless it had begun to repeat itself.
-pub(super) fn wanted_more(rows: &[Value], room: usize, spec: &CodeSpec) -> bool {
-    rows.len() == room && until_last_new(rows, spec) == room
-}
+    /// A list that fills its room may have been cut short by it, unless its last row was nothing new.
+    pub fn wanted_more(&self, rows: &[Value], room: usize) -> bool {
+        rows.len() == room && self.until_last_new(rows) == room
+    }
 
-/// How many rows there are up to the last one whose quote and cells no earlier row has.
-fn until_last_new(rows: &[Value], spec: &CodeSpec) -> usize {
-    let mut seen = HashSet::new();
-    let is_new = |row: &Value| {
-        let cells = spec.columns.iter().map(|column| as_cell(&row[&column.name]));
-        seen.insert((quote(row).to_owned(), cells.collect::<Vec<_>>()))
-    };
-    let news: Vec<bool> = rows.iter().map(is_new).collect();
-    news.iter().rposition(|&new| new).map_or(0, |last| last + 1)
+    /// How many rows there are up to the last that is in the chunk and repeats no earlier one.
+    fn until_last_new(&self, rows: &[Value]) -> usize {
+        let mut seen = HashSet::new();
+        let is_new = |row: &Value| {
+            let cells = self.spec.columns.iter().map(|column| as_cell(&row[&column.name]));
+            seen.insert((quote(row).to_owned(), cells.collect::<Vec<_>>()))
+                && (self.is_in_chunk)(quote(row))
+        };
+        let news: Vec<bool> = rows.iter().map(is_new).collect();
+        news.iter().rposition(|&new| new).map_or(0, |last| last + 1)
+    }
 }
 
 fn quote(row: &Value) -> &str {
