@@ -1,12 +1,18 @@
 //! Times the built `warrant` on generated ledgers, beside the peers that `docs/performance.md` names.
 //!
-//! `cargo bench -p warrant-cli` runs it at 10,000 and 1,000,000 events. Other sizes follow `--`.
+//! `cargo bench -p warrant-cli` runs it at 10,000 and 1,000,000 events. Other sizes follow `--`,
+//! as does `ledger` or `service` to run only that part.
 
 mod material;
 mod peers;
+mod postgres;
+mod service;
 mod timing;
 
+use std::time::Duration;
+
 use material::Material;
+use service::{CLIENTS, Load, Service};
 use timing::{Bench, Timed};
 use warrant_models::fake::{Response, Server};
 
@@ -27,6 +33,66 @@ const QUICK_COMMANDS: &[&[&str]] = &[
 ];
 
 fn main() {
+    let wanted = |other: &str| !std::env::args().any(|argument| argument == other);
+    if wanted("service") {
+        on_a_ledger();
+    }
+    if wanted("ledger") {
+        through_the_service();
+    }
+}
+
+fn through_the_service() {
+    let (service, signing) = (Service::start(), peers::signatures_per_second());
+    let single =
+        Load { clients: CLIENTS, rows_each: 1, idempotency_keys: false, pause: Duration::ZERO };
+    let rates = [single, Load { idempotency_keys: true, ..single }]
+        .map(|load| service.rows_per_second(load));
+    let bytes = service.event_bytes();
+    let inserts = postgres::inserts_per_second(bytes);
+    println!(
+        "\n| Signed, durable HTTP writes, {CLIENTS} clients | Rows/s | Peer | Against it | Goal |"
+    );
+    println!("|---|--:|---|--:|---|");
+    for (work, rows) in
+        ["A row a request", "The same, with idempotency keys"].into_iter().zip(rates)
+    {
+        let peer = inserts
+            .map_or("no PostgreSQL found".into(), |n| rate(&format!("pgbench, {bytes} bytes"), n));
+        let ratio = inserts.map(|inserts| format!("{:.2}×", rows / inserts)).unwrap_or_default();
+        println!("| {work} | {rows:.0} | {peer} | {ratio} | 2× |");
+    }
+    let rows = service.rows_per_second(Load { rows_each: BATCH as usize, ..single });
+    let (peer, share) = (rate("signing alone", signing), 100.0 * rows / signing);
+    println!("| {BATCH} rows a request | {rows:.0} | {peer} | {share:.0}% | 60% |");
+
+    println!(
+        "\n| From commit to subscriber | Median ms | 99th percentile ms (goal: 10) |\n|---|--:|--:|"
+    );
+    let steady = Load { clients: 1, pause: Duration::from_millis(5), ..single };
+    let cases = [
+        ("100 subscribers, one writer that pauses 5 ms", 100, steady),
+        ("One subscriber, 64 writers flat out", 1, single),
+    ];
+    for (case, subscribers, load) in cases {
+        let [median, tail] = service.delays(subscribers, load);
+        println!("| {case} | {median:.1} | {tail:.1} |");
+    }
+
+    println!("\n| Read, on the log that those writes left | Median ms |\n|---|--:|");
+    for path in [
+        "questions",
+        "runs/last",
+        "sources",
+        "events?after=5000&limit=100",
+        "checkpoint",
+        "tile/0/001",
+    ] {
+        println!("| `GET {path}` | {:.2} |", service.milliseconds_to_get(path));
+    }
+}
+
+fn on_a_ledger() {
     let sizes: Vec<u64> = std::env::args().filter_map(|size| size.parse().ok()).collect();
     let sizes = if sizes.is_empty() { vec![10_000, 1_000_000] } else { sizes };
     println!("| Work | Events | Seconds | Events/s | Peak MB | Peer | Against it | Goal |");

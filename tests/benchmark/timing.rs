@@ -74,7 +74,7 @@ impl Bench {
         status["entries"].as_u64().unwrap()
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_warrant"));
         command.args(arguments).current_dir(self.folder.path()).env_clear();
         command.env("WARRANT_HOME", self.path("home")).env("WARRANT_LOCAL_URL", &self.model_url);
