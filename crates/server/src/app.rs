@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use tokio::sync::{Semaphore, watch};
-use warrant_ledger::{ErrorKind, Ledger, Project, slug};
+use warrant_ledger::{Audience, ErrorKind, Ledger, Project, slug};
 
 use crate::Settings;
 use crate::journal::Journal;
@@ -37,6 +37,7 @@ pub(crate) struct App {
 pub(crate) struct Hosted {
     pub name: String,
     pub project: Arc<Project>,
+    pub audience: Audience,
 }
 
 impl App {
@@ -71,7 +72,7 @@ impl App {
         let Some(project) = opened.await?.map(Arc::new) else { return Ok(None) };
         let mut projects = self.projects.write().unwrap_or_else(PoisonError::into_inner);
         let hosted =
-            projects.entry(name.clone()).or_insert_with(|| Arc::new(Hosted { name, project }));
+            projects.entry(name.clone()).or_insert_with(|| Arc::new(Hosted { name, audience: Audience::new(project.clone()), project }));
         Ok(Some(hosted.clone()))
     }
 

@@ -4,6 +4,7 @@
 //! route's least role. A request passes the [gate](gate) before its body is read.
 
 mod app;
+mod event_stream;
 mod exchange;
 mod gate;
 mod journal;

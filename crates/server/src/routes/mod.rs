@@ -48,10 +48,7 @@ pub(crate) struct Paging<T> {
 impl<T> Paging<T> {
     /// One more than fits the page, which tells whether there is another.
     pub fn to_fetch(&self) -> Result<u32> {
-        match self.limit.unwrap_or(DEFAULT_PAGE) {
-            limit @ 1..=MAX_PAGE => Ok(limit + 1),
-            _ => Err(Problem::malformed(format!("`limit` is from 1 to {MAX_PAGE}"))),
-        }
+        Ok(page_size(self.limit)? + 1)
     }
 
     /// Cuts `fetched` to the page, and gives what `after` should be for the next one, if any.
@@ -59,6 +56,13 @@ impl<T> Paging<T> {
         let more =
             fetched.len() > self.limit.unwrap_or(DEFAULT_PAGE) as usize && fetched.pop().is_some();
         fetched.last().filter(|_| more).map(cursor)
+    }
+}
+
+fn page_size(limit: Option<u32>) -> Result<u32> {
+    match limit.unwrap_or(DEFAULT_PAGE) {
+        limit @ 1..=MAX_PAGE => Ok(limit),
+        _ => Err(Problem::malformed(format!("`limit` is from 1 to {MAX_PAGE}"))),
     }
 }
 
