@@ -33,7 +33,7 @@ const ATTRIBUTES: &str =
     "source,kind,village,age\na,household,Oro,30\nb,household,Oro,41\nc,office,Oro,\n";
 
 /// A project whose standing answer read `a` and `b`, and not `c`.
-fn answered() -> Sandbox {
+pub fn answered() -> Sandbox {
     let sandbox =
         Sandbox::with_sources(&[("a", "It broke."), ("b", "It works."), ("c", "Ours broke.")]);
     describe(&sandbox, ATTRIBUTES);
@@ -43,18 +43,18 @@ fn answered() -> Sandbox {
     sandbox
 }
 
-fn describe(sandbox: &Sandbox, table: &str) {
+pub fn describe(sandbox: &Sandbox, table: &str) {
     sandbox.write("attributes.csv", table);
     sandbox.ok(&["source", "add", "--attributes", "attributes.csv"]);
 }
 
-fn add(sandbox: &Sandbox, name: &str, text: &str) {
+pub fn add(sandbox: &Sandbox, name: &str, text: &str) {
     let file = format!("docs/{name}.txt");
     sandbox.write(&file, text);
     sandbox.ok(&["source", "add", &file]);
 }
 
-fn question(sandbox: &Sandbox) -> Value {
+pub fn question(sandbox: &Sandbox) -> Value {
     sandbox.json(&["status"])["questions"][0].take()
 }
 

@@ -17,7 +17,7 @@ fn start(sandbox: &Sandbox, arguments: &[&str]) -> Child {
     sandbox.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
-fn signal(child: &Child, name: &str) {
+pub fn signal(child: &Child, name: &str) {
     let kill = format!("kill -{name} {}", child.id());
     assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
@@ -48,7 +48,7 @@ impl Killer {
 }
 
 /// Sends the signal with eight calls answered and six in flight. Gives the command's exit code.
-fn signal_a_run_and_resume_it(name: &str) -> Option<i32> {
+pub fn signal_a_run_and_resume_it(name: &str) -> Option<i32> {
     let mut sandbox = villages(20);
     let model = Model::faultless(&mut sandbox, &["reuse: false"]);
     model.answer_only(Some(8));

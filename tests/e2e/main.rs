@@ -14,6 +14,8 @@ mod races;
 mod sandbox;
 mod scripted;
 mod story;
+mod subscriber;
+mod subscriptions;
 mod supplied;
 mod tampering;
 mod telling;
