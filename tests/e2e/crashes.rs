@@ -48,7 +48,7 @@ impl Killer {
 }
 
 /// Sends the signal with eight calls answered and six in flight. Gives the command's exit code.
-pub fn signal_a_run_and_resume_it(name: &str) -> Option<i32> {
+fn signal_a_run_and_resume_it(name: &str) -> Option<i32> {
     let mut sandbox = villages(20);
     let model = Model::faultless(&mut sandbox, &["reuse: false"]);
     model.answer_only(Some(8));
