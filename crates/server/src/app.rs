@@ -71,8 +71,9 @@ impl App {
         });
         let Some(project) = opened.await?.map(Arc::new) else { return Ok(None) };
         let mut projects = self.projects.write().unwrap_or_else(PoisonError::into_inner);
-        let hosted =
-            projects.entry(name.clone()).or_insert_with(|| Arc::new(Hosted { name, audience: Audience::new(project.clone()), project }));
+        let hosted = projects.entry(name.clone()).or_insert_with(|| {
+            Arc::new(Hosted { name, audience: Audience::new(project.clone()), project })
+        });
         Ok(Some(hosted.clone()))
     }
 
