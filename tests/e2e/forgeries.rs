@@ -41,7 +41,7 @@ fn a_log_signed_again_unedited_verifies() {
     let (code, report) = Forgery::unedited().report(&[]);
     assert_eq!(code, Some(0), "{report}");
     let runs = &report["questions"][0]["runs"];
-    assert_eq!(runs[1]["calls"], json!({"made": 0, "reused": 3}));
+    assert_eq!(runs[1]["calls"], json!({"made": 0, "reused": 3, "reported": 0}));
     assert_eq!(report["questions"][2]["runs"][0]["supplied_by"], json!(["Ada"]));
 }
 

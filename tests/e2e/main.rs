@@ -20,3 +20,6 @@ mod supplied;
 mod tampering;
 mod telling;
 mod served;
+mod access;
+mod api;
+mod operating;

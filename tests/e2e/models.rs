@@ -53,7 +53,7 @@ fn a_request_is_held_to_the_columns_and_recorded_as_sent() {
     let row = &format["schema"]["properties"]["quotes"]["items"];
     assert_eq!((&sent["model"], &format["strict"]), (&json!("reader"), &json!(true)));
     assert_eq!(row["properties"]["state"]["enum"], json!(["broken", "working"]));
-    assert_eq!(row["required"], json!(["segment", "quote", "state", "days"]));
+    assert_eq!(row["required"], json!(["quote", "segment", "state", "days"]));
     assert_eq!(row["additionalProperties"], false);
 
     let recorded = &sandbox.events("model.called")[0]["body"]["request"];

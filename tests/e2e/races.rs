@@ -75,18 +75,23 @@ fn racing_acceptances_form_one_chain() {
     let mut sandbox = villages(1);
     let _model = Model::faultless(&mut sandbox, &[]);
     let runs: Vec<_> = (0..4).map(|_| sandbox.json(RUN)["run"].clone()).collect();
-    let accepted: Vec<Value> = together(runs.len(), |n| {
-        sandbox.json(&["accept", &format!("{}/verdict", runs[n].as_str().unwrap())])
+    let replies: Vec<Value> = together(runs.len(), |n| {
+        let result = format!("{}/verdict", runs[n].as_str().unwrap());
+        serde_json::from_str(&sandbox.run(&["accept", &result, "--json"]).stdout).unwrap()
     });
 
+    // Whoever saw one answer standing and was overtaken is told so, and writes nothing.
+    let accepted: Vec<_> =
+        replies.iter().filter(|reply| reply["error"]["kind"] != "conflict").collect();
     let replaced: HashSet<_> = accepted.iter().map(|reply| &reply["replaces"]["run"]).collect();
-    assert_eq!(replaced.len(), runs.len());
+    assert!(accepted.iter().all(|reply| reply["new"] == true));
+    assert_eq!(replaced.len(), accepted.len());
     let standing = &sandbox.json(&["status"])["questions"][0]["answer"]["run"];
     assert!(runs.contains(standing) && !replaced.contains(standing));
     let audit = sandbox.audit();
     let answers = audit["questions"][0]["answers"].as_array().unwrap();
     let states: Vec<_> = answers.iter().map(|answer| &answer["state"]).collect();
-    assert_eq!(states, ["superseded", "superseded", "superseded", "standing"]);
+    assert_eq!(states, [vec!["superseded"; accepted.len() - 1], vec!["standing"]].concat());
 }
 
 #[test]

@@ -62,6 +62,18 @@ impl Served {
         Api::at(format!("{}/v1/projects/trial", self.origin), token)
     }
 
+    /// Asks the server to shut down, as a service manager would.
+    pub fn stop(&mut self) -> std::process::ExitStatus {
+        let pid = self.process.id().to_string();
+        std::process::Command::new("sh").args(["-c", "kill -TERM $0", &pid]).status().unwrap();
+        self.process.wait().unwrap()
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+
     /// Where to listen, so that clients find the server again after a restart.
     pub fn address(&self) -> String {
         self.origin.trim_start_matches("http://").into()
@@ -70,8 +82,7 @@ impl Served {
 
 impl Drop for Served {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.kill();
     }
 }
 

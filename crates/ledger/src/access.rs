@@ -104,7 +104,9 @@ struct Kept {
 
 /// Recent grants, by the hash of their token. Refusals are not kept, so strangers cannot fill it.
 #[derive(Default)]
-pub(crate) struct Grants(Mutex<HashMap<Option<Hash>, (Instant, Arc<Grant>)>>);
+pub(crate) struct Grants(Mutex<HashMap<Option<Hash>, ReadAt>>);
+
+type ReadAt = (Instant, Arc<Grant>);
 
 impl Project {
     pub fn create_token(&self, actor: &Actor, new: &NewToken) -> Result<IssuedToken> {

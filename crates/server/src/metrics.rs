@@ -14,10 +14,12 @@ pub(crate) const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0
 pub(crate) struct Metrics {
     registry: Registry,
     requests: Family<Outcome, Counter>,
-    seconds: Family<[(&'static str, &'static str); 1], Histogram, fn() -> Histogram>,
+    seconds: Family<OfRoute, Histogram>,
     pub in_flight: Gauge,
     pub runs: Gauge,
 }
+
+type OfRoute = [(&'static str, &'static str); 1];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct Outcome {
