@@ -1,4 +1,12 @@
-//! Outgoing HTTP.
+//! Outgoing HTTP. A URL that the operator did not choose goes through a [`GuardedClient`].
+
+mod guard;
+mod guarded;
+mod waiting;
+
+pub use guard::{Allowance, Guard, Refusal, Scope};
+pub use guarded::{Answered, GuardedClient, Unanswered};
+pub use waiting::{Backoff, retry_after};
 
 /// The start of every client. A redirect would carry what is sent elsewhere, and a retry would go
 /// unrecorded, so it makes neither.
