@@ -24,6 +24,7 @@ mod signing;
 mod sources;
 mod status;
 mod tiles;
+mod webhooks;
 mod workflows;
 
 pub use access::{Grant, IssuedToken, NewToken, Role, Sharing, TokenView};
@@ -42,8 +43,10 @@ pub use run::{
     Begun, Closed, GivenRow, Interruption, OpenStep, Posted, Posting, Progress, ReadSources,
     ReportedCall, RowOutcome, RunCommand, Sitting, SuppliedTable, Target,
 };
+pub use sequencer::Appended;
 pub use show::{Reference, ResultView, RunView};
 pub use sources::{AddSources, Described, MAX_SOURCES, NewText, SourceView, SourcesChanged};
 pub use status::{AnswerState, AnswerView, QuestionView, StatusView, withhold_words};
 pub use tiles::Tile;
+pub use webhooks::{AddedWebhook, NewWebhook, Setback, Webhook, WebhookState, WebhookView};
 pub use workflows::{Checked, Registered, check_alone};
