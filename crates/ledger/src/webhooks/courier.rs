@@ -27,6 +27,8 @@ const BACKOFF: Backoff = Backoff {
     longest: Duration::from_secs(10 * 60),
     longest_requested: Duration::from_secs(24 * 3600),
 };
+/// Where not even a failure can be saved, the next courier would repeat the same events at once.
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(30);
 const GONE: u16 = 410;
 /// The cause can name the server's files, so only its operator is told that.
 const OWN_FAULT: &str = "the server cannot use this project's files or key";
@@ -57,14 +59,18 @@ enum Failure {
 impl Courier<'_> {
     /// Works until the webhook is disabled or removed, or `dismissed` completes.
     pub async fn work(mut self, dismissed: impl Future) {
-        let outcome = tokio::select! {
-            outcome = self.deliver_until_disabled() => outcome,
-            _ = dismissed => self.save(|_| {}).await,
+        let deliver = async {
+            if let Err(error) = self.deliver_until_disabled().await
+                && error.kind != ErrorKind::NotFound
+            {
+                self.tell(error.message);
+                sleep(PAUSE_AFTER_FAULT).await;
+            }
         };
-        if let Err(error) = outcome
-            && error.kind != ErrorKind::NotFound
-        {
-            self.tell(error.message);
+        tokio::select! {
+            () = deliver => {}
+            // A cursor that is not saved only repeats some events.
+            _ = dismissed => drop(self.save(|_| {}).await),
         }
     }
 

@@ -28,6 +28,7 @@ const REMOVED: &str = "removed-webhook/";
 const MAX_WEBHOOKS: usize = 32;
 const MAX_TYPES_BYTES: usize = 1024;
 
+/// A URL, and the events to send there.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWebhook {
@@ -44,6 +45,7 @@ pub struct NewWebhook {
     pub after: Option<i64>,
 }
 
+/// A webhook, and how far behind the log it is.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct WebhookView {
     #[serde(flatten)]
@@ -52,6 +54,7 @@ pub struct WebhookView {
     pub backlog: u64,
 }
 
+/// A webhook, and how far it has got.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Webhook {
     pub id: Id,
@@ -82,6 +85,7 @@ pub enum WebhookState {
     Disabled,
 }
 
+/// A new webhook, with its secret.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AddedWebhook {
     /// Verifies each delivery, by Standard Webhooks. It cannot be shown again.
