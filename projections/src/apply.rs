@@ -12,29 +12,27 @@ use warrant_method::record::ModelCalled;
 use warrant_store::Stored;
 
 use crate::stale::Watch;
-use crate::writing::load_standings;
+use crate::writing::{MAY_BE_RETRIED, load_standings};
 use crate::{Error, Result, Status, Views};
 
 /// Applies consecutive entries, and moves the mark past them.
-pub(crate) fn page(views: &Views, entries: &[Stored]) -> Result<()> {
+pub(crate) fn page<'a>(views: &Views, entries: impl IntoIterator<Item = &'a Stored>) -> Result<()> {
     let (db, mut watch) = (views.db(), Watch::default());
-    let Some(last) = entries.last() else { return Ok(()) };
     let (mut ids, mut stretch) = (None, None);
     let mut state = State::new();
-    let mut recorded = "";
+    let mut last = None;
     for stored in entries {
         let unreadable = |problem: String| Error::Entry { position: stored.position, problem };
         let entry = Entry::parse(&stored.leaf).map_err(|error| unreadable(error.to_string()))?;
         let claim = Claim::of(&entry).map_err(|error| unreadable(error.to_string()))?;
-        recorded = entry.recorded;
+        let recorded = entry.recorded;
+        last = Some((stored, recorded));
 
         let id = u128::from_be_bytes(entry.statement.id.0);
-        Consecutive::extend(
-            &mut ids,
-            id.wrapping_sub(claim.position.into()),
-            claim.position,
-            |run| save_ids(db, run),
-        )?;
+        if entry.statement.id.0[0] & MAY_BE_RETRIED != 0 {
+            let ahead = id.wrapping_sub(claim.position.into());
+            Consecutive::extend(&mut ids, ahead, claim.position, |run| save_ids(db, run))?;
+        }
         if let (Some(step), Some(run)) = (claim.facts.recorded_step(), claim.subjects.run) {
             let key = (run, step, claim.subjects.source);
             Consecutive::extend(&mut stretch, key, claim.position, |run| save_stretch(db, run))?;
@@ -47,6 +45,7 @@ pub(crate) fn page(views: &Views, entries: &[Stored]) -> Result<()> {
         Event { db, claim: &claim, recorded, body }.apply()?;
         watch.notice(views, &claim)?;
     }
+    let Some((last, recorded)) = last else { return Ok(()) };
     ids.map(|run| save_ids(db, run)).transpose()?;
     stretch.map(|run| save_stretch(db, run)).transpose()?;
     for (id, standing) in state {
@@ -88,13 +87,8 @@ fn save_ids(db: &Connection, ids: Consecutive<u128>) -> Result<()> {
 
 fn save_stretch(db: &Connection, stretch: Consecutive<(Id, u16, Option<Id>)>) -> Result<()> {
     let (of_run, step, source) = stretch.key;
-    let row = (of_run.0, step, source_key(&source), stretch.first, stretch.count);
+    let row = (of_run.0, step, source.map(|id| id.0), stretch.first, stretch.count);
     run(db, "INSERT INTO stretches VALUES (?, ?, ?, ?, ?)", row)
-}
-
-/// A key cannot be null, so a step's own records are filed under no bytes.
-pub(crate) fn source_key(source: &Option<Id>) -> &[u8] {
-    source.as_ref().map_or(&[], |id| &id.0)
 }
 
 pub(crate) fn run(db: &Connection, sql: &str, params: impl Params) -> Result<()> {

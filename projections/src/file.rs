@@ -15,7 +15,7 @@ use warrant_store::{Store, Stored};
 use crate::{Error, Result, apply};
 
 /// Raise this when the tables or their meaning change. Views of another layout are made again.
-const LAYOUT: i32 = 3;
+const LAYOUT: i32 = 4;
 /// Another process may be rebuilding a long log.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -72,6 +72,8 @@ impl Views {
         db.set_prepared_statement_cache_capacity(64);
         // A commit lost to a power cut is applied again from the log, so none need be synced.
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+        // Idempotency keys touch pages all over their index, and touch them again soon.
+        db.execute_batch("PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 8000")?;
         let mut views = Self { db };
         if layout(&views.db)? != LAYOUT {
             views.write(|Self { db }| if layout(db)? == LAYOUT { Ok(()) } else { clear(db) })?;
@@ -100,11 +102,10 @@ impl Views {
     }
 
     /// Applies entries that were just appended, unless a reader has caught up with them already.
-    pub fn extend(&mut self, entries: &[Stored]) -> Result<()> {
+    pub fn extend<'a>(&mut self, entries: impl Iterator<Item = &'a Stored>) -> Result<()> {
         self.write(|views| {
             let size = views.mark()?.map_or(0, |mark| mark.size);
-            let start = entries.iter().position(|entry| entry.position == size);
-            apply::page(views, &entries[start.unwrap_or(entries.len())..])
+            apply::page(views, entries.skip_while(|entry| entry.position != size))
         })
     }
 

@@ -14,8 +14,9 @@ mod writing;
 
 pub use answers::{Answer, Question};
 pub use file::{Mark, Project, Views};
-pub use runs::{Calls, Produced, Run, Status, Version};
+pub use runs::{Calls, Produced, Run, Status, Stretches, Version};
 pub use stale::Transition;
+pub use writing::MAY_BE_RETRIED;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,5 +1,6 @@
 //! Versions, their runs, and each run's costs, records and results.
 
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use rusqlite::Row;
@@ -10,7 +11,6 @@ use warrant_log::{Hash, Id};
 use warrant_method::method::Method;
 use warrant_method::record::{Named, StepIndex};
 
-use crate::apply::source_key;
 use crate::file::json;
 use crate::{Result, Views};
 
@@ -83,6 +83,8 @@ pub struct Calls {
     pub reported: u64,
 }
 
+pub type Stretches = HashMap<Option<Id>, Vec<Range<u64>>>;
+
 /// A step's result, and the positions of those that it read.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Produced {
@@ -142,7 +144,8 @@ impl Views {
     pub fn runs_left_going(&self) -> Result<Vec<Run>> {
         let sql = select_runs!(
             "status = '\"running\"' OR shutdown OR status = '\"waiting\"' AND EXISTS \
-             (SELECT 1 FROM stretches t WHERE t.run = r.id AND t.step = s.step AND source = x'')"
+             (SELECT 1 FROM stretches t INDEXED BY stretches_of_steps \
+             WHERE t.run = r.id AND t.step = s.step AND source IS NULL)"
         );
         self.all(sql, [], run)
     }
@@ -206,19 +209,38 @@ impl Views {
         })
     }
 
-    /// Where the log holds a step's records about `source`, or about none, in log order.
-    pub fn records(&self, run: Id, step: StepIndex, source: Option<Id>) -> Result<Vec<Range<u64>>> {
-        let sql = "SELECT first, first + count FROM stretches \
-                   WHERE run = ? AND step = ? AND source = ? ORDER BY first";
-        self.all(sql, (run.0, step, source_key(&source)), |row| Ok(row.get(0)?..row.get(1)?))
+    /// Where the log holds a step's records about no source: its closing and its result.
+    pub fn own_records(&self, run: Id, step: StepIndex) -> Result<Vec<Range<u64>>> {
+        let sql = "SELECT first, first + count FROM stretches INDEXED BY stretches_of_steps \
+                   WHERE run = ? AND step = ? AND source IS NULL ORDER BY first";
+        self.all(sql, (run.0, step), |row| Ok(row.get(0)?..row.get(1)?))
     }
 
-    /// Each stretch of a step's records with the name of its source, in order of name.
-    pub fn records_by_source(&self, run: Id, step: StepIndex) -> Result<Vec<(String, Range<u64>)>> {
-        let sql = "SELECT (SELECT name FROM source_states WHERE id = source LIMIT 1) AS name, \
-                   first, first + count FROM stretches \
-                   WHERE run = ? AND step = ? AND length(source) > 0 ORDER BY name, first";
-        self.all(sql, (run.0, step), |row| Ok((row.get(0)?, row.get(1)?..row.get(2)?)))
+    /// Where the log holds a step's records about each source, or about none, in log order.
+    pub fn records(&self, run: Id, step: StepIndex) -> Result<Stretches> {
+        let sql = "SELECT source, first, first + count FROM stretches \
+                   WHERE run = ? AND step = ? ORDER BY first";
+        let mut by_source = Stretches::new();
+        self.all(sql, (run.0, step), |row| {
+            let source = row.get::<_, Option<_>>(0)?.map(Id);
+            by_source.entry(source).or_default().push(row.get(1)?..row.get(2)?);
+            Ok(())
+        })?;
+        Ok(by_source)
+    }
+
+    /// The same for each source, by its name, in order of name.
+    pub fn records_by_name(
+        &self,
+        run: Id,
+        step: StepIndex,
+    ) -> Result<BTreeMap<String, Vec<Range<u64>>>> {
+        let mut by_name = BTreeMap::new();
+        for (source, ranges) in self.records(run, step)? {
+            let name = source.map(|id| self.name_of_source(id)).transpose()?.flatten();
+            by_name.extend(name.map(|name| (name, ranges)));
+        }
+        Ok(by_name)
     }
 
     /// The latest call that made the request with this hash and was answered.

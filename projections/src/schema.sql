@@ -8,7 +8,7 @@ CREATE TABLE project (ledger BLOB NOT NULL, key BLOB NOT NULL, name TEXT NOT NUL
 -- What the rules for writing remember.
 CREATE TABLE standings (id BLOB PRIMARY KEY, standing TEXT NOT NULL) WITHOUT ROWID;
 
--- A batch's statement ids are consecutive, so one row covers it.
+-- The ids that a retry could repeat. A batch's are consecutive, so one row covers it.
 CREATE TABLE statement_ids (
     first BLOB PRIMARY KEY, last BLOB NOT NULL, position INTEGER NOT NULL
 ) WITHOUT ROWID;
@@ -60,10 +60,12 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_request ON calls (request) WHERE request IS NOT NULL;
 
 -- Where a run's records lie. They stay in the log, so a million quotes cost only these stretches.
+-- They are in log order, so that rows posted one at a time only ever add to the end.
 CREATE TABLE stretches (
-    run BLOB NOT NULL, step INTEGER NOT NULL, source BLOB NOT NULL, first INTEGER NOT NULL,
-    count INTEGER NOT NULL, PRIMARY KEY (run, step, source, first)
+    run BLOB NOT NULL, step INTEGER NOT NULL, source BLOB, first INTEGER NOT NULL,
+    count INTEGER NOT NULL, PRIMARY KEY (run, step, first)
 ) WITHOUT ROWID;
+CREATE INDEX stretches_of_steps ON stretches (run, step) WHERE source IS NULL;
 
 CREATE TABLE results (
     position INTEGER PRIMARY KEY, run BLOB NOT NULL, step INTEGER NOT NULL, inputs TEXT NOT NULL,

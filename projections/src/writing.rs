@@ -10,6 +10,10 @@ use warrant_log::Id;
 use crate::file::json;
 use crate::{Result, Views};
 
+/// Set in the first byte of a statement's id if it derives from an idempotency key. Any other id is
+/// random, and is not worth looking for.
+pub const MAY_BE_RETRIED: u8 = 0x80;
+
 impl Views {
     /// Adds to `state` what it lacks of the standings that `claim` mentions.
     pub fn load_standings(&self, state: &mut State, claim: &Claim) -> Result<()> {

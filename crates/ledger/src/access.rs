@@ -43,6 +43,7 @@ pub struct NewToken {
     pub role: Role,
     /// Whose name its events carry. By default, that of whoever creates it.
     #[serde(default)]
+    #[schemars(length(min = 1, max = 200))]
     pub person: Option<String>,
     /// Seconds until it expires. By default, 90 days.
     #[serde(default)]

@@ -15,7 +15,7 @@ use warrant_store::{SqliteStore, Store};
 use crate::access::Grants;
 use crate::retry::RetryId;
 use crate::run::OpenSteps;
-use crate::sequencer::{Job, Sequencer, commit_in_groups};
+use crate::sequencer::{Appended, Job, Sequencer, commit_in_groups};
 use crate::signing::{Signer, fresh_id};
 use crate::{Actor, Error, ErrorKind, Home, Result};
 
@@ -35,7 +35,7 @@ pub struct Project {
     /// Connections that no query is using.
     views: Mutex<Vec<Views>>,
     writer: OnceLock<Writer>,
-    appended: watch::Sender<u64>,
+    appended: watch::Sender<Appended>,
     pub(crate) grants: Grants,
     pub(crate) open_steps: OpenSteps,
 }
@@ -66,8 +66,9 @@ impl Project {
         let batch = signer.sign(None, vec![draft], |draft| Ok((ledger, draft)))?;
         let store = Arc::new(SqliteStore::create(folder.join(LOG))?);
         let mut sequencer =
-            Sequencer::new(store, signer, Views::in_memory()?, watch::Sender::new(0));
-        sequencer.turn()?.commit(vec![batch])?.remove(0).map(drop)
+            Sequencer::new(store, signer, Views::in_memory()?, watch::Sender::default());
+        let mut turn = sequencer.turn()?;
+        turn.commit(vec![batch])?.remove(0).map(drop)
     }
 
     pub(crate) fn open(folder: &Path, home: Home) -> Result<Self> {
@@ -78,14 +79,14 @@ impl Project {
             home,
             views: Mutex::default(),
             writer: OnceLock::new(),
-            appended: watch::Sender::new(0),
+            appended: watch::Sender::default(),
             grants: Grants::default(),
             open_steps: OpenSteps::default(),
         })
     }
 
     /// The log's size after each commit by this process. Other processes' commits do not show.
-    pub fn appended(&self) -> watch::Receiver<u64> {
+    pub fn appended(&self) -> watch::Receiver<Appended> {
         self.appended.subscribe()
     }
 
@@ -134,17 +135,18 @@ impl Project {
         self.read_through(u64::MAX, query)
     }
 
-    /// As `read`, for a query about entries up to `last`. It never competes with a writer that is
-    /// applying later ones.
+    /// As `read`, for a query about entries up to `last`. It never competes with this process's
+    /// writer, so the views may lack the latest of a run's calls and quotes.
     pub(crate) fn read_through<T>(
         &self,
         last: u64,
         query: impl FnOnce(&Views) -> Result<T>,
     ) -> Result<T> {
+        let Appended { size, settled } = *self.appended.borrow();
         let idle = lock(&self.views).pop();
         let mark = idle.as_ref().and_then(|views| views.mark().ok()?);
         let level = |mut views: Views| match &mark {
-            Some(mark) if mark.size > last => Ok(views),
+            Some(mark) if mark.size > last || last < size && mark.size >= settled => Ok(views),
             _ => views.catch_up(&*self.store).map(|()| views),
         };
         let opened = idle.map_or_else(|| self.open_views(Views::open), Ok);
@@ -188,7 +190,7 @@ impl Project {
     ) -> Result<Decided<T>> {
         let Writer { signer, sequencer, .. } = self.writer()?;
         let mut sequencer = lock(sequencer);
-        let turn = sequencer.turn()?;
+        let mut turn = sequencer.turn()?;
         let known = turn.views().person_named(actor.name())?;
         let person = known.map_or_else(fresh_id, Ok)?;
         let retry = actor.retry_id(signer);
@@ -216,7 +218,7 @@ impl Project {
     pub(crate) fn enrol(&self, actor: &Actor) -> Result<Id> {
         let Writer { signer, sequencer, .. } = self.writer()?;
         let mut sequencer = lock(sequencer);
-        let turn = sequencer.turn()?;
+        let mut turn = sequencer.turn()?;
         if let Some(known) = turn.views().person_named(actor.name())? {
             return Ok(known);
         }

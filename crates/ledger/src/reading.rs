@@ -113,22 +113,35 @@ impl Project {
     /// The interpreter's records among the entries in `ranges`.
     pub(crate) async fn records_in(&self, ranges: Vec<Range<u64>>) -> Result<Vec<Recorded>> {
         let mut records = Vec::new();
-        for mut left in ranges {
-            while !left.is_empty() {
-                for Stored { position, leaf, body } in
-                    next_page(&*self.store, &mut left, true).await?
-                {
-                    let entry = Entry::parse(&leaf).map_err(Error::damaged)?;
-                    let facts = Claim::of(&entry).map_err(Error::damaged)?.facts;
-                    let body = body
-                        .ok_or_else(|| Error::damaged(format!("entry {position} has no body")))?;
-                    let record = facts.into_record(&body.json).map_err(Error::damaged)?;
-                    records.extend(record.map(|record| Recorded { position, record }));
+        let mut take = |page: Vec<Stored>| -> Result<()> {
+            page.into_iter()
+                .try_for_each(|stored| record_of(stored).map(|found| records.extend(found)))
+        };
+        // Rows that were posted one at a time lie scattered, and are fetched together.
+        let is_short = |range: &Range<u64>| range.end - range.start < 8;
+        for alike in
+            ranges.chunk_by(|a, b| is_short(a) && is_short(b)).flat_map(|alike| alike.chunks(256))
+        {
+            match alike {
+                [only] => {
+                    let mut left = only.clone();
+                    while !left.is_empty() {
+                        take(next_page(&*self.store, &mut left, true).await?)?;
+                    }
                 }
+                _ => take(self.store.read_at(alike.iter().cloned().flatten().collect()).await?)?,
             }
         }
         Ok(records)
     }
+}
+
+fn record_of(Stored { position, leaf, body }: Stored) -> Result<Option<Recorded>> {
+    let entry = Entry::parse(&leaf).map_err(Error::damaged)?;
+    let facts = Claim::of(&entry).map_err(Error::damaged)?.facts;
+    let body = body.ok_or_else(|| Error::damaged(format!("entry {position} has no body")))?;
+    let record = facts.into_record(&body.json).map_err(Error::damaged)?;
+    Ok(record.map(|record| Recorded { position, record }))
 }
 
 pub struct Log {

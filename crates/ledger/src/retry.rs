@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use warrant_log::{Hash, Id, SigningKey};
-use warrant_projections::Views;
+use warrant_projections::{MAY_BE_RETRIED, Views};
 
 use crate::{ErrorKind, Result};
 
@@ -23,7 +23,9 @@ impl RetryId {
     pub fn derive(ledger: &SigningKey, actor: &str, key: &str, request: &Hash) -> Self {
         let secret = blake3::derive_key("warrant 2027-01-04 idempotency keys", &ledger.seed());
         // A name holds no control character, so NUL ends it.
-        let of_key = blake3::keyed_hash(&secret, [actor, "\0", key].concat().as_bytes()).into();
+        let mut of_key: [u8; 32] =
+            blake3::keyed_hash(&secret, [actor, "\0", key].concat().as_bytes()).into();
+        of_key[0] |= MAY_BE_RETRIED;
         let [a, b, c, d, ..] = *blake3::keyed_hash(&of_key, &request.0).as_bytes();
         Self { of_key, of_request: [a, b, c, d] }
     }

@@ -142,14 +142,13 @@ impl InLog<'_> {
         mut visit: impl FnMut(RowView) -> bool,
     ) -> Result<()> {
         let (run, step) = self.of_step;
-        let stretches = self.project.read(|views| Ok(views.records_by_source(run, step)?))?;
-        let sources = stretches.chunk_by(|a, b| a.0 == b.0).skip_while(|of_source| {
-            from.is_some_and(|from| !of_source.iter().any(|(_, range)| range.contains(&from)))
+        let by_name = self.project.read(|views| Ok(views.records_by_name(run, step)?))?;
+        let sources = by_name.into_iter().skip_while(|(_, ranges)| {
+            from.is_some_and(|from| !ranges.iter().any(|range| range.contains(&from)))
         });
-        for of_source in sources {
-            let ranges = of_source.iter().map(|(_, range)| range.clone()).collect();
+        for (name, ranges) in sources {
             let records = block_on(self.project.records_in(ranges))?;
-            let rows = records.into_iter().filter_map(|record| self.row(&of_source[0].0, record));
+            let rows = records.into_iter().filter_map(|record| self.row(&name, record));
             let mut rows: Vec<_> =
                 rows.map(|row| if words { row } else { self.without_words(row) }).collect();
             rows.sort_by_key(|row| (row.start, row.end));

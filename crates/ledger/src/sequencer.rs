@@ -1,23 +1,41 @@
 //! Puts signed events in order. A writer takes the store's lock, catches up, admits and appends,
 //! so any number of processes can share a log.
+//!
+//! A busy writer keeps its turn for several groups. The bulk of a run's events changes nothing that
+//! the rules read, so those are acknowledged once durable and reach the views when the turn ends.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
 use futures::executor::block_on;
 use tokio::sync::watch;
-use warrant_events::{State, admit, evolve};
+use warrant_events::{Claim, State, admit, evolve};
 use warrant_log::{Checkpoint, Frontier, VerifierKey, leaf_hash};
 use warrant_projections::Views;
 use warrant_store::{Group, Store, Stored, WriteLock};
 
+use crate::project::lock;
 use crate::retry::{RetryId, RetryKey};
 use crate::signing::{Batch, Signer};
-use crate::{Error, ErrorKind, Result};
+use crate::{ErrorKind, Result};
 
 /// A group stops gathering batches at this many events, so that no writer waits long.
 const GROUP_EVENTS: usize = 8192;
+/// Other writers get their turn after this long.
+const LONGEST_TURN: Duration = Duration::from_millis(20);
+/// A turn ends when no batch has come for this long.
+const LULL: Duration = Duration::from_micros(500);
+
+/// How far this process has written.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Appended {
+    /// The log's size.
+    pub size: u64,
+    /// Up to this size, entries are in the views. Those after it are only a run's calls and quotes.
+    pub(crate) settled: u64,
+}
 
 pub(crate) struct Sequencer {
     store: Arc<dyn Store>,
@@ -25,13 +43,18 @@ pub(crate) struct Sequencer {
     views: Views,
     /// The last checkpoint known to be good, which need not be verified again.
     checkpoint: Option<String>,
-    appended: watch::Sender<u64>,
+    appended: watch::Sender<Appended>,
 }
 
-/// The turn to write, with views that are level with the log.
+/// The turn to write, with views that hold all that the rules read.
 pub(crate) struct Turn<'a> {
     sequencer: &'a mut Sequencer,
     tree: Frontier,
+    recorded: String,
+    state: State,
+    /// Groups that are durable and not yet in the views, and the retries among them.
+    unsettled: Vec<Arc<Group>>,
+    tried: HashMap<RetryKey, (RetryId, u64)>,
     _lock: WriteLock,
 }
 
@@ -40,7 +63,7 @@ impl Sequencer {
         store: Arc<dyn Store>,
         signer: Arc<Signer>,
         views: Views,
-        appended: watch::Sender<u64>,
+        appended: watch::Sender<Appended>,
     ) -> Self {
         Self { store, signer, views, checkpoint: None, appended }
     }
@@ -60,8 +83,30 @@ impl Sequencer {
                 ));
             }
         }
-        self.views.catch_up(&*self.store)?;
-        Ok(Turn { sequencer: self, tree: tip.frontier, _lock: lock })
+        let mut mark = self.views.mark()?;
+        // An unchanged checkpoint means that nobody else has written since this writer's last turn.
+        if tip.checkpoint != self.checkpoint
+            || mark.as_ref().map(|mark| mark.size) != Some(tip.frontier.size())
+        {
+            self.views.catch_up(&*self.store)?;
+            mark = self.views.mark()?;
+        }
+        let (size, recorded) =
+            (tip.frontier.size(), mark.map(|mark| mark.recorded).unwrap_or_default());
+        self.appended.send_if_modified(|appended| {
+            appended.settled = size;
+            false
+        });
+        let (state, unsettled, tried) = Default::default();
+        Ok(Turn {
+            sequencer: self,
+            tree: tip.frontier,
+            recorded,
+            state,
+            unsettled,
+            tried,
+            _lock: lock,
+        })
     }
 
     fn key(&self) -> VerifierKey {
@@ -75,80 +120,97 @@ impl Turn<'_> {
     }
 
     /// Appends, in one durable write, each batch that the rules admit. Gives its first position,
-    /// which for a retry is that of the earlier try.
-    pub fn commit(mut self, batches: Vec<Batch>) -> Result<Vec<Result<u64>>> {
-        let now = format!("{:.3}", jiff::Timestamp::now());
+    /// which for a retry is that of the earlier try. After an error the turn must be given up.
+    pub fn commit(&mut self, batches: Vec<Batch>) -> Result<Vec<Result<u64>>> {
         // A clock that is set back must not put an entry before the one that it follows.
-        let recorded = self.views().mark()?.map(|mark| mark.recorded).unwrap_or_default().max(now);
+        self.recorded =
+            format!("{:.3}", jiff::Timestamp::now()).max(std::mem::take(&mut self.recorded));
         let mut group =
             Group { entries: Vec::new(), hashes: Vec::new(), checkpoint: String::new() };
-        let (mut state, mut tried) = (State::new(), HashMap::new());
-        let mut outcomes = Vec::with_capacity(batches.len());
-        for mut batch in batches {
-            let first = self.tree.size();
-            if let Some(earlier) =
-                batch.retry.and_then(|retry| self.earlier(retry, &tried).transpose())
-            {
+        let (mut outcomes, mut moves_state) = (Vec::with_capacity(batches.len()), false);
+        let earlier_tries = self.views().at_one_moment(|views| {
+            let earlier = |batch: &Batch| batch.retry.map(|retry| retry.earlier(views)).transpose();
+            batches.iter().map(earlier).collect::<Vec<_>>()
+        })?;
+        for (mut batch, in_views) in batches.into_iter().zip(earlier_tries) {
+            let in_turn = batch.retry.and_then(|retry| {
+                let (earlier, position) = self.tried.get(&retry.key())?;
+                Some(retry.repeats(earlier.first_statement()).map(|()| *position))
+            });
+            let in_views = in_views.map(|found| found.flatten().map(|positions| positions.start));
+            if let Some(earlier) = in_turn.or(in_views.transpose()) {
                 outcomes.push(earlier);
                 continue;
             }
-            let admitted = self.admit(&mut batch, &mut state);
-            if let Some(retry) = batch.retry.filter(|_| admitted.is_ok()) {
-                tried.insert(retry.key(), (retry, first));
+            let first = self.tree.size();
+            if let Err(refusal) = self.admit(&mut batch) {
+                outcomes.push(Err(refusal));
+                continue;
             }
-            for event in batch.events.into_iter().filter(|_| admitted.is_ok()) {
+            self.tried.extend(
+                batch
+                    .retry
+                    .filter(|_| !batch.events.is_empty())
+                    .map(|retry| (retry.key(), (retry, first))),
+            );
+            for event in batch.events {
                 let position = event.claim.position;
-                let leaf = event.signed.leaf(position, &recorded);
+                let leaf = event.signed.leaf(position, &self.recorded);
                 let hash = leaf_hash(leaf.as_bytes());
                 self.tree.push(hash);
                 group.hashes.push(hash);
                 group.entries.push(Stored { position, leaf, body: Some(event.body) });
+                moves_state |= event.claim.moves_state();
             }
-            outcomes.push(admitted.map(|()| first));
+            outcomes.push(Ok(first));
         }
         if !group.entries.is_empty() {
-            let sequencer = &mut *self.sequencer;
-            let checkpoint = Checkpoint { origin: sequencer.key().name, head: self.tree.head() };
-            group.checkpoint = checkpoint.sign(&sequencer.signer.key);
-            let group = Arc::new(group);
-            block_on(sequencer.store.append(group.clone()))?;
-            sequencer.checkpoint = Some(group.checkpoint.clone());
-            // The events are durable whatever happens here. The next reader catches up, or says why not.
-            let _ = sequencer.views.extend(&group.entries);
-            sequencer.appended.send_replace(self.tree.size());
+            self.append(group, moves_state)?;
         }
         Ok(outcomes)
     }
 
-    /// Where an earlier try begins, in the log or among those `tried` in this group.
-    fn earlier(
-        &self,
-        retry: RetryId,
-        tried: &HashMap<RetryKey, (RetryId, u64)>,
-    ) -> Result<Option<u64>> {
-        match tried.get(&retry.key()) {
-            Some((earlier, position)) => {
-                retry.repeats(earlier.first_statement()).map(|()| Some(*position))
-            }
-            None => Ok(retry.earlier(self.views())?.map(|positions| positions.start)),
-        }
+    fn append(&mut self, mut group: Group, moves_state: bool) -> Result<()> {
+        let checkpoint = Checkpoint { origin: self.sequencer.key().name, head: self.tree.head() };
+        group.checkpoint = checkpoint.sign(&self.sequencer.signer.key);
+        let group = Arc::new(group);
+        block_on(self.sequencer.store.append(group.clone()))?;
+        self.sequencer.checkpoint = Some(group.checkpoint.clone());
+        self.unsettled.push(group);
+        let size = self.tree.size();
+        // The events are durable whatever becomes of the views. The next reader catches up, or says why not.
+        let settled = moves_state.then(|| self.settle()).map(|_| size);
+        self.sequencer.appended.send_modify(|appended| {
+            *appended = Appended { size, settled: settled.unwrap_or(appended.settled) };
+        });
+        Ok(())
     }
 
-    /// Gives the events their positions. `state` changes only if every one of them is admitted.
-    fn admit(&self, batch: &mut Batch, state: &mut State) -> Result<()> {
-        let mut trial = State::new();
-        let mut loaded_for = None;
+    fn settle(&mut self) -> Result<()> {
+        let groups = std::mem::take(&mut self.unsettled);
+        Ok(self.sequencer.views.extend(groups.iter().flat_map(|group| &group.entries))?)
+    }
+
+    /// Gives the events their positions. The state changes only if every one of them is admitted.
+    fn admit(&mut self, batch: &mut Batch) -> Result<()> {
+        let (views, state) = (&self.sequencer.views, &mut self.state);
         for (position, event) in (self.tree.size()..).zip(&mut batch.events) {
-            let claim = &mut event.claim;
-            claim.position = position;
-            if loaded_for.replace((claim.actor, claim.subjects))
-                != Some((claim.actor, claim.subjects))
-            {
-                self.views().load_standings(state, claim)?;
-                for id in claim.mentions().filter(|id| state.contains_key(id)) {
-                    trial.entry(id).or_insert_with(|| state[&id].clone());
-                }
-            }
+            event.claim.position = position;
+        }
+        let claims = || batch.events.iter().map(|event| &event.claim);
+        for alike in batch
+            .events
+            .chunk_by(|a, b| (a.claim.actor, a.claim.subjects) == (b.claim.actor, b.claim.subjects))
+        {
+            views.load_standings(state, &alike[0].claim)?;
+        }
+        if !claims().any(Claim::moves_state) {
+            return Ok(claims().try_for_each(|claim| admit(state, claim))?);
+        }
+        let mentioned = claims().flat_map(Claim::mentions);
+        let mut trial: State =
+            mentioned.filter_map(|id| Some((id, state.get(&id)?.clone()))).collect();
+        for claim in claims() {
             admit(&trial, claim)?;
             evolve(&mut trial, claim);
         }
@@ -157,24 +219,40 @@ impl Turn<'_> {
     }
 }
 
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        if !self.unsettled.is_empty() {
+            let _ = self.settle();
+        }
+    }
+}
+
 pub(crate) type Job = (Batch, oneshot::Sender<Result<u64>>);
 
 /// Commits together whatever has arrived while the last group was being written.
 pub(crate) fn commit_in_groups(sequencer: &Mutex<Sequencer>, jobs: &mpsc::Receiver<Job>) {
     while let Ok(first) = jobs.recv() {
-        let mut sequencer = sequencer.lock().unwrap_or_else(PoisonError::into_inner);
-        let turn = sequencer.turn();
-        let mut events = first.0.events.len();
-        let mut group = vec![first];
-        while let Some(job) = (events < GROUP_EVENTS).then(|| jobs.try_recv().ok()).flatten() {
-            events += job.0.events.len();
-            group.push(job);
-        }
-        let (batches, waiting): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-        let outcomes = turn.and_then(|turn| turn.commit(batches));
-        let outcomes = outcomes.unwrap_or_else(|error: Error| vec![Err(error); waiting.len()]);
-        for (waiter, outcome) in waiting.into_iter().zip(outcomes) {
-            let _ = waiter.send(outcome);
+        let mut sequencer = lock(sequencer);
+        let (mut turn, began, mut next) = (sequencer.turn(), Instant::now(), Some(first));
+        while let Some(first) = next.take() {
+            let (batches, waiting): (Vec<_>, Vec<_>) = gather(first, jobs).into_iter().unzip();
+            let outcomes =
+                turn.as_mut().map_err(|error| error.clone()).and_then(|turn| turn.commit(batches));
+            let goes_on = outcomes.is_ok() && began.elapsed() < LONGEST_TURN;
+            let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); waiting.len()]);
+            for (waiter, outcome) in waiting.into_iter().zip(outcomes) {
+                let _ = waiter.send(outcome);
+            }
+            next = goes_on.then(|| jobs.recv_timeout(LULL).ok()).flatten();
         }
     }
+}
+
+fn gather(first: Job, jobs: &mpsc::Receiver<Job>) -> Vec<Job> {
+    let (mut events, mut group) = (first.0.events.len(), vec![first]);
+    while let Some(job) = (events < GROUP_EVENTS).then(|| jobs.try_recv().ok()).flatten() {
+        events += job.0.events.len();
+        group.push(job);
+    }
+    group
 }

@@ -74,7 +74,7 @@ impl Signer {
     }
 }
 
-/// Six bytes of time, which keep the index of ids in order, six of chance, and four for the row.
+/// Six bytes of time, whose top bit is clear, six of chance, and four for the row.
 fn fresh_statement_id() -> Result<Id> {
     let mut id = [0; 16];
     id[..6].copy_from_slice(&jiff::Timestamp::now().as_millisecond().to_be_bytes()[2..]);

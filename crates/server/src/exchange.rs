@@ -14,6 +14,8 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
+use warrant_log::canonical;
+
 use crate::problem::{Problem, Result};
 
 pub(crate) const JSON: &str = "application/json";
@@ -57,7 +59,12 @@ impl<T: DeserializeOwned + JsonSchema + Send> Input for Json<T> {
     async fn read(_: &HeaderMap, bytes: Bytes) -> Result<Self> {
         let parse = || match bytes.trim_ascii_start().first() {
             None => serde_json::from_str("{}"),
-            Some(b'{') => serde_json::from_slice(&bytes),
+            // JSON Schema counts 20.0 as an integer, and data frames write them so. Canonical JSON does not.
+            Some(b'{') => serde_json::from_slice(&bytes).or_else(|error| {
+                let plain =
+                    str::from_utf8(&bytes).ok().and_then(|json| canonical::from_json(json).ok());
+                plain.and_then(|json| serde_json::from_str(&json).ok()).ok_or(error)
+            }),
             Some(_) => Err(serde::de::Error::custom("it is not a JSON object")),
         };
         let parsed =

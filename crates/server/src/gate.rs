@@ -89,6 +89,7 @@ async fn pass(
     if let Some((_, grant)) = granted {
         authorise(grant, route.need)?;
     }
+    visit.idempotency_key()?;
     let expected = body
         .size_hint()
         .exact()

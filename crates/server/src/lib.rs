@@ -4,6 +4,7 @@
 //! route's least role. A request passes the [gate](gate) before its body is read.
 
 mod app;
+mod delivery;
 mod event_stream;
 mod exchange;
 mod gate;
@@ -34,10 +35,12 @@ pub mod wire {
     pub use crate::routes::answers::{Acceptance, Withdrawal};
     pub use crate::routes::keeping::{Key, Rebuilt};
     pub use crate::routes::runs::{NewRun, RowPage, Started, Supplied};
+    pub use crate::routes::service::CreatedProject;
     pub use crate::routes::sources::{
         Added, GivenSource, GivenSources, Removal, Removed, SourcePage, SourceWithText,
     };
     pub use crate::routes::tokens::TokenList;
+    pub use crate::routes::webhooks::WebhookList;
 }
 
 /// How long requests and runs have to wind down.
@@ -51,6 +54,8 @@ pub struct Settings {
     pub max_runs: usize,
     /// Whether the owner of one project may start another.
     pub allow_new_projects: bool,
+    /// Where webhooks may be sent.
+    pub webhook_guard: warrant_net::Guard,
 }
 
 pub struct Server {
@@ -74,10 +79,12 @@ impl Server {
     pub async fn serve(self, stop: impl Future<Output = ()>) {
         let Self { listener, app } = self;
         tokio::spawn(runner::carry_on(app.clone()));
+        let deliveries = tokio::spawn(delivery::deliver(app.clone()));
         let connections = listening::accept_until(listener, gate::router(&app), stop).await;
         app.journal.note("shutting down", None);
         app.stopping.send_replace(true);
-        let wound_down = futures::future::join(connections.shutdown(), app.runner.all_ended());
+        let wound_down =
+            futures::future::join3(connections.shutdown(), app.runner.all_ended(), deliveries);
         let _ = tokio::time::timeout(GRACE, wound_down).await;
         app.journal.flush();
     }

@@ -17,6 +17,7 @@ pub(crate) struct Metrics {
     seconds: Family<OfRoute, Histogram>,
     pub in_flight: Gauge,
     pub runs: Gauge,
+    pub backlog: Gauge,
 }
 
 type OfRoute = [(&'static str, &'static str); 1];
@@ -37,12 +38,14 @@ impl Default for Metrics {
             }),
             in_flight: Gauge::default(),
             runs: Gauge::default(),
+            backlog: Gauge::default(),
         };
-        let Self { registry, requests, seconds, in_flight, runs } = &mut metrics;
+        let Self { registry, requests, seconds, in_flight, runs, backlog } = &mut metrics;
         registry.register("requests", "Requests answered", requests.clone());
         registry.register("request_seconds", "Time until a reply began", seconds.clone());
         registry.register("requests_in_flight", "Requests being handled", in_flight.clone());
         registry.register("runs_under_way", "Runs that this server is working on", runs.clone());
+        registry.register("webhook_backlog", "Entries that webhooks have to pass", backlog.clone());
         metrics
     }
 }

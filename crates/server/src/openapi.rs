@@ -5,10 +5,13 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 use warrant_ledger::Role;
+use warrant_method::language::Workflow;
 
 use crate::exchange::{Input, Output};
 use crate::problem::{self, Problem};
 use crate::route::{IDEMPOTENCY_KEY, MAX_KEY_BYTES, Need, Route};
+
+pub(crate) const WORKFLOW: &str = "#/components/schemas/Workflow";
 
 pub(crate) type Describe = fn(&mut Schemas) -> Described;
 
@@ -52,6 +55,8 @@ pub fn openapi() -> Value {
         "description": "A refusal or a failure, by RFC 9457. A 429 or a 503 has Retry-After.",
         "content": {problem::MEDIA_TYPE: {"schema": schemas.replies.subschema_for::<Problem>()}},
     });
+    let mut components = schemas.replies.take_definitions(true);
+    components.extend(workflow_schemas());
     json!({
         "openapi": "3.1.0",
         "info": {
@@ -61,11 +66,27 @@ pub fn openapi() -> Value {
         },
         "paths": paths,
         "components": {
-            "schemas": schemas.replies.take_definitions(true),
+            "schemas": components,
             "responses": {"Problem": problem},
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     })
+}
+
+/// The workflow language refers to itself, so its schemas cannot be inline. A prefix sets them apart.
+fn workflow_schemas() -> Map<String, Value> {
+    let json = schemars::schema_for!(Workflow)
+        .to_value()
+        .to_string()
+        .replace("#/$defs/", &format!("{WORKFLOW}."));
+    let mut root: Map<String, Value> = serde_json::from_str(&json).unwrap_or_default();
+    root.remove("$schema");
+    let parts: Map<_, _> = root
+        .remove("$defs")
+        .and_then(|parts| serde_json::from_value(parts).ok())
+        .unwrap_or_default();
+    let parts = parts.into_iter().map(|(name, schema)| (format!("Workflow.{name}"), schema));
+    parts.chain([("Workflow".into(), root.into())]).collect()
 }
 
 fn operation(route: &Route, Described { query, request, reply }: Described) -> Value {

@@ -142,6 +142,19 @@ impl Visit {
         self.params.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
     }
 
+    pub fn idempotency_key(&self) -> Result<Option<&str>> {
+        let Some(key) = self.headers.get(IDEMPOTENCY_KEY) else { return Ok(None) };
+        let key = key
+            .to_str()
+            .ok()
+            .filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()) && !key.contains('\t'));
+        key.map(Some).ok_or_else(|| {
+            Problem::malformed(format!(
+                "an {IDEMPOTENCY_KEY} takes from 1 to {MAX_KEY_BYTES} characters of ASCII"
+            ))
+        })
+    }
+
     /// Any `Authorization` counts as a try at a token, so that a mistyped one is never the public.
     pub fn token(&self) -> Option<&str> {
         let value = self.headers.get(header::AUTHORIZATION)?.to_str().unwrap_or_default();
@@ -159,13 +172,7 @@ impl Call {
     /// Who is acting. With an `Idempotency-Key`, what they write for this `request` is written once.
     pub fn actor(&self, request: &impl Serialize) -> Result<Actor> {
         let actor = self.grant.actor.as_ref().ok_or_else(Problem::internal)?;
-        let Some(key) = self.visit.headers.get(IDEMPOTENCY_KEY) else { return Ok(actor.clone()) };
-        let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
-        let key = key.ok_or_else(|| {
-            Problem::malformed(format!(
-                "an {IDEMPOTENCY_KEY} takes from 1 to {MAX_KEY_BYTES} characters of ASCII"
-            ))
-        })?;
+        let Some(key) = self.visit.idempotency_key()? else { return Ok(actor.clone()) };
         Ok(actor.with_idempotency_key(key, &(self.visit.uri.path(), request)))
     }
 

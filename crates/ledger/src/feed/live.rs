@@ -91,7 +91,7 @@ async fn watch_size(project: Arc<Project>, announce: watch::Sender<u64>) {
     loop {
         let size = tokio::select! {
             () = announce.closed() => return,
-            Ok(()) = appended.changed() => *appended.borrow_and_update(),
+            Ok(()) = appended.changed() => appended.borrow_and_update().size,
             _ = poll.tick() => match project.size().await {
                 Ok(size) if size >= known => size,
                 _ => return,

@@ -1,6 +1,7 @@
 //! The interpreter's world during a run: the log first, and then models and suppliers.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use warrant_method::language::Workflow;
 use warrant_method::record::{Declared, Record, Recorded, StepClosed, StepIndex};
 use warrant_method::world::{Halt, World};
 use warrant_models::{Attempt, Client, backoff};
-use warrant_projections::Views;
+use warrant_projections::{Stretches, Views};
 
 use super::lease::interrupted;
 use super::pacing::Pacing;
@@ -69,6 +70,7 @@ pub(super) struct Live<'a> {
     actor: Id,
     run: Id,
     workflow: &'a Workflow,
+    recorded: RefCell<Option<(StepIndex, Stretches)>>,
     supplies: RefCell<Supplies>,
     models: Client,
     ceiling: u64,
@@ -97,6 +99,7 @@ impl<'a> Live<'a> {
             actor,
             run,
             workflow,
+            recorded: RefCell::default(),
             supplies: RefCell::new(supplies),
             models,
             ceiling,
@@ -117,6 +120,16 @@ impl<'a> Live<'a> {
     pub fn interrupt(&self, cause: StopCause) {
         self.pause(cause, interrupted());
         self.enter(Phase::Interrupted);
+    }
+
+    /// The interpreter asks for each source once in a step, so the step's records are listed once.
+    fn unrecalled(&self, step: StepIndex, source: Option<Id>) -> Result<Vec<Range<u64>>> {
+        let mut recorded = self.recorded.borrow_mut();
+        let (_, stretches) = match recorded.take().filter(|(listed, _)| *listed == step) {
+            Some(listed) => recorded.insert(listed),
+            None => recorded.insert((step, self.views.records(self.run, step)?)),
+        };
+        Ok(stretches.remove(&source).unwrap_or_default())
     }
 
     fn enter(&self, phase: Phase) {
@@ -207,8 +220,7 @@ impl World for Live<'_> {
         step: StepIndex,
         source: Option<Id>,
     ) -> std::result::Result<Vec<Recorded>, Halt> {
-        let ranges =
-            self.views.records(self.run, step, source).map_err(|error| self.fail(error))?;
+        let ranges = self.unrecalled(step, source).map_err(|error| self.fail(error))?;
         let records = self.before(Phase::Interrupted, self.project.records_in(ranges)).await?;
         records.map_err(|error| self.fail(error))
     }

@@ -194,8 +194,7 @@ impl Project {
     pub fn can_carry_on(&self, id: Id) -> Result<bool> {
         self.read(|views| {
             let waiting = views.run(id)?.filter(|run| run.status == Status::Waiting);
-            let records =
-                waiting.and_then(|run| run.step).map(|step| views.records(id, step, None));
+            let records = waiting.and_then(|run| run.step).map(|step| views.own_records(id, step));
             Ok(records.transpose()?.is_some_and(|own| !own.is_empty()))
         })
     }
@@ -227,10 +226,7 @@ impl Project {
             for (index, step) in supplies.steps() {
                 let agrees = match earlier.get(step) {
                     Some(fingerprint) => fingerprints.get(step) == Some(fingerprint),
-                    None => {
-                        views.records_by_source(run.id, index)?.is_empty()
-                            && views.records(run.id, index, None)?.is_empty()
-                    }
+                    None => views.records(run.id, index)?.is_empty(),
                 };
                 if !agrees {
                     continue 'runs;

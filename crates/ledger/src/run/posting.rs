@@ -177,10 +177,10 @@ impl Project {
             let (index, spec) = supplied_step(&method.workflow, step)
                 .map_err(|error| Error { kind: ErrorKind::NotFound, ..error })?;
             let at = index as StepIndex;
-            let is_past = !views.records(run.id, at, None)?.is_empty();
+            let is_past = !views.own_records(run.id, at)?.is_empty();
             let inputs = plan.inputs[index]
                 .iter()
-                .map(|&input| views.records(run.id, input as StepIndex, None));
+                .map(|&input| views.own_records(run.id, input as StepIndex));
             let has_inputs = inputs
                 .collect::<warrant_projections::Result<Vec<_>>>()?
                 .iter()

@@ -4,11 +4,12 @@ pub(crate) mod answers;
 mod feed;
 pub(crate) mod keeping;
 pub(crate) mod runs;
-mod service;
+pub(crate) mod service;
 pub(crate) mod sources;
 mod steps;
 mod tiles;
 pub(crate) mod tokens;
+pub(crate) mod webhooks;
 mod workflows;
 
 use schemars::JsonSchema;
@@ -29,6 +30,7 @@ pub(crate) fn all() -> Vec<Route> {
         tiles::routes,
         keeping::routes,
         tokens::routes,
+        webhooks::routes,
     ];
     subjects.into_iter().flat_map(|routes| routes()).collect()
 }

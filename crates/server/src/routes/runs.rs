@@ -166,7 +166,7 @@ async fn list(call: Call, paging: Paging<u64>, (): ()) -> Result<Json<RunPage>> 
 #[derive(Deserialize, JsonSchema)]
 struct Showing {
     /// The most rows of each coding. By default, all of them; 0 suits polling.
-    rows: Option<u64>,
+    rows: Option<u32>,
 }
 
 async fn show(call: Call, Showing { rows }: Showing, (): ()) -> Result<Written<RunView<'static>>> {
@@ -174,7 +174,7 @@ async fn show(call: Call, Showing { rows }: Showing, (): ()) -> Result<Written<R
         (call.hosted.project.clone(), reference(&call), call.grant.words);
     let body = streamed(move |out| {
         let mut view = project.show(&reference)?;
-        view.limit_rows(rows.unwrap_or(u64::MAX));
+        view.limit_rows(rows.map_or(u64::MAX, u64::from));
         if !words {
             view.withhold_words();
         }

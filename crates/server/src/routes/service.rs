@@ -89,6 +89,7 @@ async fn metrics(Visit { app, .. }: Visit, _: NoQuery, (): ()) -> Result<Exposit
         .in_flight
         .set((app.settings.max_requests - app.requests.available_permits()) as i64);
     app.metrics.runs.set(app.runner.count() as i64);
+    app.metrics.backlog.set(crate::delivery::backlog(&app).await? as i64);
     Ok(Exposition(app.metrics.text()))
 }
 
@@ -120,13 +121,13 @@ struct NewProject {
     name: String,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct CreatedProject {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct CreatedProject {
     /// As it stands in addresses.
-    project: String,
-    key: String,
+    pub project: String,
+    pub key: String,
     /// The caller's token for the new project.
-    owner: IssuedToken,
+    pub owner: IssuedToken,
 }
 
 async fn create(

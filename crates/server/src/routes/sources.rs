@@ -259,8 +259,14 @@ pub struct SourceWithText {
     pub text: String,
 }
 
-async fn get(call: Call, _: NoQuery, (): ()) -> Result<Json<SourceWithText>> {
-    let name = call.param("name").to_owned();
+#[derive(Deserialize, JsonSchema)]
+struct Naming {
+    /// Takes the place of the name in the path, where `.` and `..` cannot stand.
+    name: Option<String>,
+}
+
+async fn get(call: Call, Naming { name }: Naming, (): ()) -> Result<Json<SourceWithText>> {
+    let name = name.unwrap_or_else(|| call.param("name").to_owned());
     let (source, text) = call.on_project(move |project| project.source_text(&name)).await?;
     Ok(Json(SourceWithText { source, text }))
 }

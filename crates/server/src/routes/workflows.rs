@@ -8,12 +8,12 @@ use axum::http::HeaderMap;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use warrant_ledger::{Checked, Registered};
+use warrant_ledger::{Checked, ErrorKind, Registered};
 use warrant_projections::Version;
 
 use super::{Paging, position};
 use crate::exchange::{Input, Json, Written};
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 use crate::route::{Call, Need, NoQuery, Route};
 
 pub(crate) fn routes() -> Vec<Route> {
@@ -55,7 +55,7 @@ impl Input for WorkflowText {
     }
 
     fn content(_: &mut SchemaGenerator) -> Option<Value> {
-        let schema = json!({"type": "object", "description": "A workflow, as schemas/workflow.json has it."});
+        let schema = json!({"$ref": crate::openapi::WORKFLOW});
         Some(
             json!({"application/json": {"schema": schema}, "application/yaml": {"schema": schema}}),
         )
@@ -93,10 +93,9 @@ async fn list(call: Call, paging: Paging<u64>, (): ()) -> Result<Json<VersionPag
 
 /// The very bytes whose SHA-256 is the version.
 async fn get(call: Call, _: NoQuery, (): ()) -> Result<Written<Map<String, Value>>> {
-    let version = call
-        .param("version")
-        .parse()
-        .map_err(|_| Problem::malformed("a version is 64 hex digits"))?;
+    let version = call.param("version").parse().map_err(|_| {
+        ErrorKind::NotFound.with("the project has no such version", "A version is 64 hex digits.")
+    })?;
     let json = call.on_project(move |project| {
         Ok(warrant_log::canonical::to_string(&project.method(version)?)?)
     });
