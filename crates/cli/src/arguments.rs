@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use warrant_ledger::{Reference, Role};
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
+use warrant_ledger::{Reference, Replaces, Role};
+use warrant_log::Id;
+use warrant_net::{Allowance, Guard};
 
 /// Answers an evaluation's questions from its documents, on a signed log that anyone can audit.
 #[derive(Parser)]
@@ -13,6 +16,31 @@ pub struct Arguments {
     pub command: Command,
     #[command(flatten)]
     pub options: Options,
+}
+
+impl Arguments {
+    /// Exits after help or a usage error.
+    pub fn read() -> Self {
+        let matches = Self::command().get_matches();
+        let mut arguments = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let typed = |id| matches.value_source(id) == Some(ValueSource::CommandLine);
+        arguments.options.typed = Typed {
+            server: typed("server"),
+            ledger: typed("ledger"),
+            project: typed("project"),
+            actor: typed("actor"),
+        };
+        arguments
+    }
+}
+
+/// Which options came as flags, rather than from the environment.
+#[derive(Default)]
+pub struct Typed {
+    pub server: bool,
+    pub ledger: bool,
+    pub project: bool,
+    pub actor: bool,
 }
 
 #[derive(Args)]
@@ -45,9 +73,20 @@ pub struct Options {
         hide_env_values = true
     )]
     pub actor: Option<String>,
+    /// Work on a server's project, by the server's address or the project's
+    #[arg(long, global = true, env = "WARRANT_SERVER", value_name = "URL", hide_env_values = true)]
+    pub server: Option<String>,
+    /// The token for --server. Prefer the variable, since others can see a command line
+    #[arg(long, global = true, env = "WARRANT_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// Send the token over plain HTTP to a server that is not on this machine
+    #[arg(long, global = true)]
+    pub allow_http: bool,
     /// Print JSON, for programs
     #[arg(long, global = true)]
     pub json: bool,
+    #[arg(skip)]
+    pub typed: Typed,
 }
 
 #[derive(Subcommand)]
@@ -79,6 +118,9 @@ pub enum Command {
     Accept {
         #[arg(value_name = "RUN/NAME")]
         result: Reference,
+        /// Refuse unless this answer is the one standing: RUN/NAME, its position, or `none`
+        #[arg(long, value_name = "ANSWER", value_parser = replaced)]
+        replaces: Option<Replaces>,
     },
     /// Take back the standing answer
     Withdraw {
@@ -128,6 +170,9 @@ pub enum Command {
     /// Create, list or revoke the tokens that a server accepts
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Add, list, remove or retry the URLs that a server sends events to
+    #[command(subcommand)]
+    Webhook(WebhookCommand),
     /// Show or choose whether a server lets anyone read the project without a token
     Share {
         audience: Option<Audience>,
@@ -157,6 +202,8 @@ pub struct ServeArguments {
     /// Let the owner of any project start another, over the API
     #[arg(long)]
     pub allow_new_projects: bool,
+    #[command(flatten)]
+    pub reach: WebhookReach,
 }
 
 #[derive(Subcommand)]
@@ -180,6 +227,66 @@ pub enum TokenCommand {
     List,
     /// End a token at once
     Revoke { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum WebhookCommand {
+    /// Send events to a URL, and print the secret that signs them, which cannot be shown again
+    Add(Box<WebhookArguments>),
+    /// List the webhooks, with their backlogs and last errors
+    List,
+    /// Stop sending to a webhook, for good
+    Remove { id: String },
+    /// Try a failing or disabled webhook again now
+    Retry { id: String },
+}
+
+#[derive(Args)]
+pub struct WebhookArguments {
+    pub url: String,
+    /// Only events of this type, such as answer.accepted, run.* or answer.stale; may be repeated
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    pub types: Vec<String>,
+    /// Only events about this person, question, run, source or version
+    #[arg(long, value_name = "ID")]
+    pub subject: Option<Id>,
+    /// Only this run's events, and those that make its answer stale or fresh
+    #[arg(long, value_name = "ID")]
+    pub run: Option<Id>,
+    /// Only this question's events, its runs', and those that make its answer stale or fresh
+    #[arg(long, value_name = "ID")]
+    pub question: Option<Id>,
+    /// Only events about this source
+    #[arg(long, value_name = "ID")]
+    pub source: Option<Id>,
+    /// Start after this position, or at the first event with -1 [default: from now on]
+    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
+    pub after: Option<i64>,
+    /// Also send source text, prompts, replies and quotes
+    #[arg(long)]
+    pub words: bool,
+    #[command(flatten)]
+    pub reach: WebhookReach,
+}
+
+#[derive(Args)]
+pub struct WebhookReach {
+    /// Let webhooks go to addresses that are not public: a range such as 10.1.0.0/16, loopback or private; may be repeated
+    #[arg(
+        long,
+        env = "WARRANT_ALLOW_WEBHOOKS_TO",
+        value_name = "CIDR",
+        value_delimiter = ',',
+        value_parser = allowance,
+        hide_env_values = true
+    )]
+    allow_webhooks_to: Vec<Option<Allowance>>,
+}
+
+impl WebhookReach {
+    pub fn guard(&self) -> Guard {
+        Guard::allowing(self.allow_webhooks_to.iter().flatten().copied().collect())
+    }
 }
 
 #[derive(Subcommand)]
@@ -246,11 +353,26 @@ fn role(text: &str) -> Result<Role, &'static str> {
     serde_json::from_value(text.to_lowercase().into()).map_err(|_| "choose reader, writer or owner")
 }
 
+/// A variable that is set and empty allows nothing.
+fn allowance(text: &str) -> Result<Option<Allowance>, &'static str> {
+    Some(text).filter(|text| !text.is_empty()).map(str::parse).transpose()
+}
+
 fn seconds(text: &str) -> Result<u32, &'static str> {
     let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
     let counted =
         |(letter, each)| text.strip_suffix(letter)?.parse::<u32>().ok()?.checked_mul(each);
     units.into_iter().find_map(counted).ok_or("write a whole number and s, m, h or d, such as 7d")
+}
+
+fn replaced(text: &str) -> Result<Replaces, &'static str> {
+    match text.parse() {
+        Ok(position) => Ok(Replaces::Position(position)),
+        Err(_) if text == "none" => Ok(Replaces::Nothing),
+        Err(_) => named_result(text)
+            .map(|_| Replaces::Result(text.into()))
+            .map_err(|_| "write RUN/NAME, the position of its acceptance, or none"),
+    }
 }
 
 fn step_and_table(text: &str) -> Result<(String, PathBuf), &'static str> {

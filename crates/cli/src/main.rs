@@ -1,13 +1,13 @@
 //! The `warrant` command line. Each command parses, calls the ledger and renders, and decides nothing.
 
 mod arguments;
+mod backend;
 mod commands;
 mod context;
 mod output;
+mod remote;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use arguments::Arguments;
 use context::Context;
@@ -19,7 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const INCOMPLETE: u8 = 3;
 
 fn main() -> ExitCode {
-    let Arguments { command, options } = Arguments::parse();
+    let Arguments { command, options } = Arguments::read();
     let mut context = Context::new(options);
     let code = commands::dispatch(&mut context, command).unwrap_or_else(|error| {
         context.out.error(&error);

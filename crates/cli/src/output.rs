@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 use serde::Serialize;
 use warrant_ledger::Error;
@@ -17,18 +17,26 @@ pub(crate) use say;
 
 pub struct Output {
     pub json: bool,
+    is_terminal: bool,
     stdout: BufWriter<Stdout>,
     failure: Option<io::Error>,
 }
 
 impl Output {
     pub fn new(json: bool) -> Self {
-        Self { json, stdout: BufWriter::with_capacity(64 << 10, io::stdout()), failure: None }
+        let (is_terminal, stdout) =
+            (io::stdout().is_terminal(), BufWriter::with_capacity(64 << 10, io::stdout()));
+        Self { json, is_terminal, stdout, failure: None }
     }
 
     /// Prints `reply` as JSON if that was asked for, and otherwise has `tell` put it in words.
     pub fn reply<T: Serialize>(&mut self, reply: &T, tell: impl FnOnce(&mut Self, &T)) {
-        if self.json {
+        if self.json && self.is_terminal {
+            match serde_json::to_string(reply) {
+                Ok(json) => self.raw(&(json + "\n")),
+                Err(error) => self.write(|_| Err(error.into())),
+            }
+        } else if self.json {
             self.write(|out| serde_json::to_writer(&mut *out, reply).map_err(io::Error::from));
             self.raw("\n");
         } else {
@@ -57,7 +65,10 @@ impl Output {
         }
     }
 
+    /// Exactly `text`, except that JSON for a terminal has more of its characters escaped.
     pub fn raw(&mut self, text: &str) {
+        let text =
+            if self.json && self.is_terminal { inert_json(text).into() } else { Cow::from(text) };
         self.write(|out| out.write_all(text.as_bytes()));
     }
 
@@ -113,8 +124,6 @@ impl Output {
 
 /// One line that cannot move the cursor, colour the screen, or pass for a line of ours.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    let reorders = |c: char| matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    let acts = |c: char| c.is_control() || reorders(c);
     if !text.contains(acts) {
         return text.into();
     }
@@ -124,6 +133,22 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         c => c,
     });
     shown.collect::<String>().into()
+}
+
+/// The same JSON value. Strings may hold controls beyond ASCII unescaped, and terminals obey them.
+fn inert_json(json: &str) -> String {
+    json.chars().fold(String::with_capacity(json.len()), |mut shown, c| {
+        match c {
+            '\r' => {}
+            '\u{7F}'.. if acts(c) => shown += &format!("\\u{:04x}", u32::from(c)),
+            _ => shown.push(c),
+        }
+        shown
+    })
+}
+
+fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `2027-01-04T10:15:02.113Z` as `2027-01-04 10:15:02 UTC`.

@@ -1,13 +1,13 @@
 //! `warrant accept` and `warrant withdraw`.
 
-use warrant_ledger::{Accepted, Reference, Result};
+use warrant_ledger::{Accepted, Reference, Replaces, Result};
 
 use super::status::answer_in_words;
 use crate::context::Context;
 use crate::output::{Output, say, some_of};
 
-pub fn accept(context: &mut Context, result: &Reference) -> Result<()> {
-    let accepted = context.project()?.accept(&context.actor()?, result, None)?;
+pub fn accept(context: &mut Context, result: &Reference, replaces: Option<Replaces>) -> Result<()> {
+    let accepted = context.backend()?.accept(result, replaces)?;
     context.out.reply(&accepted, tell_accepted);
     Ok(())
 }
@@ -24,7 +24,7 @@ pub fn tell_accepted(out: &mut Output, Accepted { question, answer, replaces, ne
 }
 
 pub fn withdraw(context: &mut Context, result: &Reference, reason: &str) -> Result<()> {
-    let withdrawn = context.project()?.withdraw(&context.actor()?, result, reason)?;
+    let withdrawn = context.backend()?.withdraw(result, reason)?;
     context.out.reply(&withdrawn, |out, withdrawn| {
         let (run, name) = (withdrawn.run.short(), &withdrawn.name);
         say!(out, "Withdrew {run}/{name}. No answer now stands to: {}", withdrawn.question);

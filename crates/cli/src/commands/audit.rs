@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use warrant_audit::Focus;
 use warrant_audit::bundle::Bundle;
 use warrant_audit::report::{AnswerStory, Deed, LeftOut, Outcome, QuestionStory, Report, RunStory};
-use warrant_audit::scan::Fault;
 use warrant_ledger::{ErrorKind, Result};
 use warrant_log::{Hash, VerifierKey};
 use warrant_method::account::{counted, work_done};
@@ -34,15 +33,7 @@ pub fn audit(context: &mut Context, arguments: AuditArguments) -> Result<ExitCod
             );
         }
         Some(path) => warrant_audit::audit(Bundle::open(path), given_key.as_ref(), focus.as_ref()),
-        None => {
-            let project = context.project()?;
-            let trusted = given_key.or_else(|| project.trusted_key());
-            warrant_audit::audit(
-                project.log().map_err(Fault::whole),
-                trusted.as_ref(),
-                focus.as_ref(),
-            )
-        }
+        None => context.backend()?.audit(given_key, focus.as_ref())?,
     };
     if let Some(unknown) = report.unknown_answer {
         let help = "An audit without --answer lists every run and its results.";

@@ -5,13 +5,11 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use warrant_audit::bundle::Bundle;
-use warrant_ledger::{
-    Actor, Error, FOLDER_NAME, Home, Ledger, Reference, Result, RunCommand, Target,
-};
-use warrant_models::Client;
+use warrant_ledger::{Actor, Error, FOLDER_NAME, Home, Ledger, Reference, Result};
 
-use super::{answers, audit, keeping, run, show, source, status, workflows};
+use super::{answers, audit, keeping, show, source, status, workflows};
 use crate::arguments::AddArguments;
+use crate::backend::{Backend, RunOptions};
 use crate::context::Context;
 use crate::output::{Output, say};
 
@@ -40,6 +38,7 @@ const WORKFLOW: &str = include_str!("../../demo/workflow.yaml");
 const CORRECTION: (&str, &str) = ("interviews/halima.md", include_str!("../../demo/correction.md"));
 
 pub fn demo(context: &mut Context) -> Result<ExitCode> {
+    context.refuse_server("demo")?;
     let folder = new_folder()?;
     FILES.iter().try_for_each(|file| write(&folder, file))?;
     // A ledger that holds real work is never given a second project unasked.
@@ -47,8 +46,7 @@ pub fn demo(context: &mut Context) -> Result<ExitCode> {
         .named_ledger()
         .filter(|ledger| ledger.projects().is_ok_and(|names| names.is_empty()));
     let ledger = named.unwrap_or_else(|| Ledger::at(&folder.join(FOLDER_NAME), Home::from_env()));
-    let project = ledger.create_project("demo")?;
-    let actor = Actor::named("Demo Evaluator")?;
+    let project = Backend::local(ledger.create_project("demo")?, Actor::named("Demo Evaluator"));
     let needs_flag = context.named_ledger().is_some();
     let out = &mut context.out;
     let adding = |paths: &[&str], attributes: Option<&str>| AddArguments {
@@ -61,7 +59,7 @@ pub fn demo(context: &mut Context) -> Result<ExitCode> {
     say!(out, "Every person and place here is made up, and nothing leaves this machine.");
 
     heading(out, "1. Fix the method before seeing any data", "register workflow.yaml");
-    let registered = project.register(&actor, WORKFLOW)?;
+    let registered = project.register(WORKFLOW)?;
     workflows::tell_registered(out, &registered);
 
     heading(
@@ -70,16 +68,15 @@ pub fn demo(context: &mut Context) -> Result<ExitCode> {
         "source add interviews terms-of-reference.md --attributes attributes.csv",
     );
     let documents = adding(&["interviews", "terms-of-reference.md"], Some("attributes.csv"));
-    source::tell_changes(out, &source::add_files(&project, &actor, &documents)?.0);
+    source::tell_changes(out, &source::add_files(&project, &documents)?.0);
 
     heading(out, "3. Sample, code, count and judge", "run workflow.yaml");
-    let command = RunCommand::of(Target::Workflow(WORKFLOW.into()));
-    let run = run::work(out, project.begin_run(&actor, command, &Client::from_env())?)?;
+    let run = project.begin_run(WORKFLOW, RunOptions::default())?.see_through(out)?;
     show::tell_run(out, &project.show(&run.into())?);
 
     heading(out, "4. Stand behind the verdict", &format!("accept {}/verdict", run.short()));
     let accepted =
-        project.accept(&actor, &Reference { name: Some("verdict".into()), ..run.into() }, None)?;
+        project.accept(&Reference { name: Some("verdict".into()), ..run.into() }, None)?;
     answers::tell_accepted(out, &accepted);
 
     heading(
@@ -99,10 +96,7 @@ pub fn demo(context: &mut Context) -> Result<ExitCode> {
         &format!("source add {}", CORRECTION.0),
     );
     write(&folder, &CORRECTION)?;
-    source::tell_changes(
-        out,
-        &source::add_files(&project, &actor, &adding(&[CORRECTION.0], None))?.0,
-    );
+    source::tell_changes(out, &source::add_files(&project, &adding(&[CORRECTION.0], None))?.0);
     status::tell_stale(out, &project)?;
 
     let reply = json!({

@@ -4,6 +4,7 @@ use serde_json::Value;
 use warrant_ledger::{EventFilter, Result};
 use warrant_log::{Body, Entry};
 
+use crate::backend::Heard;
 use crate::context::Context;
 use crate::output::{Output, excerpt, say};
 
@@ -11,22 +12,19 @@ use crate::output::{Output, excerpt, say};
 const TELLING: &[&str] =
     &["/name", "/method/workflow/id", "/text", "/given", "/reason", "/message", "/request/model"];
 
-pub fn events(context: &mut Context, mut filter: EventFilter, follow: bool) -> Result<()> {
-    let project = context.project()?;
-    let out = &mut context.out;
-    loop {
-        let rest = project.events(&filter, |entry, stored| {
-            print(out, entry, &stored.leaf, stored.body.as_ref())
-        })?;
-        out.flush();
-        let Some(rest) = rest.filter(|_| follow && out.is_open()) else { return Ok(()) };
-        project.wait_for_events(&rest)?;
-        filter = rest;
-    }
+pub fn events(context: &mut Context, filter: EventFilter, follow: bool) -> Result<()> {
+    let (backend, out) = (context.backend()?, &mut context.out);
+    backend.events(filter, follow, &mut |heard| {
+        match heard {
+            Heard::Event { entry, leaf, body } => print(out, entry, leaf, body),
+            Heard::Pause => out.flush(),
+            Heard::Outage(error) => out.warn(format!("{error}; waiting for it to come back")),
+        }
+        out.is_open()
+    })
 }
 
-/// Gives false once nobody is reading.
-pub fn print(out: &mut Output, entry: &Entry, leaf: &str, body: Option<&Body>) -> bool {
+fn print(out: &mut Output, entry: &Entry, leaf: &str, body: Option<&Body>) {
     if out.json {
         // The entry keeps its signed bytes, and the salt lets a reader check the body.
         out.raw(leaf.strip_suffix('}').unwrap_or_default());
@@ -38,7 +36,6 @@ pub fn print(out: &mut Output, entry: &Entry, leaf: &str, body: Option<&Body>) -
             (&entry.statement.kind, gist(entry, body.map(|body| body.json.as_str())));
         say!(out, "{:>6}  {}  {kind:<19}  {gist}", entry.position, entry.recorded);
     }
-    out.is_open()
 }
 
 fn gist(entry: &Entry, body: Option<&str>) -> String {

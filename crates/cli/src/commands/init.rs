@@ -3,40 +3,42 @@
 use std::io::Write;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use warrant_ledger::{FOLDER_NAME, Home, Ledger, Result};
+use warrant_server::wire::CreatedProject;
 
 use crate::context::{Context, here};
-use crate::output::say;
+use crate::output::{say, when};
+use crate::remote::Remote;
 
 const STARTER: &str = include_str!("../../demo/starter.yaml");
 const STARTER_FILE: &str = "workflow.yaml";
 
+/// What there is to say of a new project, to programs and to people.
+struct Started {
+    reply: Value,
+    lines: Vec<String>,
+}
+
 pub fn init(context: &mut Context, name: Option<String>) -> Result<()> {
-    let here = here()?;
-    let ledger = context.named_ledger();
-    let ledger = ledger.unwrap_or_else(|| Ledger::at(&here.join(FOLDER_NAME), Home::from_env()));
-    let name = name.or(context.project_name().map(String::from)).unwrap_or_else(|| name_of(&here));
-    let project = ledger.create_project(&name)?;
-    let (key, key_file) = (project.key()?.to_string(), project.key_path()?);
+    let (here, server) = (here()?, context.server()?);
+    let addressed = server.as_ref().and_then(|(_, project)| project.as_deref());
+    let name = name.or(addressed.or(context.project_name()).map(String::from));
+    let name = name.unwrap_or_else(|| name_of(&here));
+    let Started { mut reply, lines } = match server {
+        Some((server, _)) => start_on(&server, &name),
+        None => {
+            let of_folder = || Ledger::at(&here.join(FOLDER_NAME), Home::from_env());
+            start_in(&context.named_ledger().unwrap_or_else(of_folder), &name)
+        }
+    }?;
 
     // Someone's own file of that name is never touched.
     let starter = std::fs::File::create_new(STARTER_FILE)
         .and_then(|mut file| file.write_all(STARTER.as_bytes()));
-    let reply = json!({
-        "project": name,
-        "ledger": ledger.folder().to_string_lossy(),
-        "key": key,
-        "key_file": key_file.to_string_lossy(),
-        "workflow": starter.is_ok().then_some(STARTER_FILE),
-    });
+    reply["workflow"] = starter.is_ok().then_some(STARTER_FILE).into();
     context.out.reply(&reply, |out, _| {
-        say!(out, "Started the project {name} in {}.", ledger.folder().display());
-        say!(
-            out,
-            "Its private key is {}. Back it up: nothing can be added without it.",
-            key_file.display()
-        );
+        lines.iter().for_each(|line| out.line(line));
         say!(out);
         say!(out, "Next:");
         let edit = if starter.is_ok() {
@@ -54,6 +56,33 @@ pub fn init(context: &mut Context, name: Option<String>) -> Result<()> {
         );
     });
     Ok(())
+}
+
+fn start_in(ledger: &Ledger, name: &str) -> Result<Started> {
+    let project = ledger.create_project(name)?;
+    let (folder, key_file) = (ledger.folder().to_string_lossy(), project.key_path()?);
+    let (key, key_file) = (project.key()?.to_string(), key_file.to_string_lossy());
+    Ok(Started {
+        reply: json!({"project": name, "ledger": folder, "key": key, "key_file": key_file}),
+        lines: vec![
+            format!("Started the project {name} in {folder}."),
+            format!("Its private key is {key_file}. Back it up: nothing can be added without it."),
+        ],
+    })
+}
+
+fn start_on(server: &Remote, name: &str) -> Result<Started> {
+    let CreatedProject { project, key, owner } = server.post(&[], &json!({"name": name}))?;
+    let (url, token, until) = (server.url(&[&project])?, owner.token, when(&owner.view.expires));
+    Ok(Started {
+        reply: json!({"project": name, "url": url.as_str(), "key": key, "token": token}),
+        lines: vec![
+            format!("Started the project {name} at {url}."),
+            format!("Your owner's token for it lasts until {until}, and cannot be shown again:"),
+            format!("  {token}"),
+            "Put the address in WARRANT_SERVER and the token in WARRANT_TOKEN.".into(),
+        ],
+    })
 }
 
 fn name_of(folder: &Path) -> String {

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use serde_json::json;
-use warrant_audit::bundle::{self, Bundle, Written};
-use warrant_ledger::{Error, ErrorKind, Project, Result};
+use warrant_audit::bundle::{Bundle, Written};
+use warrant_ledger::{Error, ErrorKind, Result};
 use warrant_method::account::counted;
 
+use crate::backend::Backend;
 use crate::context::Context;
 use crate::output::say;
 
 pub fn export(context: &mut Context, path: &Path) -> Result<()> {
-    let project = context.project()?;
+    let project = context.backend()?;
     let (written, key) = (write_bundle(&project, path)?, project.key()?);
     let reply = json!({
         "bundle": path.to_string_lossy(),
@@ -29,19 +30,19 @@ pub fn export(context: &mut Context, path: &Path) -> Result<()> {
 }
 
 /// The file appears whole or not at all.
-pub fn write_bundle(project: &Project, path: &Path) -> Result<Written> {
+pub fn write_bundle(project: &Backend, path: &Path) -> Result<Written> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
     check_destination(project, path, folder)?;
     let failed = |error: &dyn std::fmt::Display| Error::io("write", path, error);
     let mut file = tempfile::NamedTempFile::new_in(folder).map_err(|e| failed(&e.kind()))?;
-    let written = bundle::write(&mut project.log()?, file.as_file_mut()).map_err(|e| failed(&e))?;
+    let written = project.export(&mut file, path)?;
     file.as_file().sync_all().map_err(|e| failed(&e))?;
     file.persist(path).map_err(|e| failed(&e.error))?;
     Ok(written)
 }
 
-fn check_destination(project: &Project, path: &Path, folder: &Path) -> Result<()> {
+fn check_destination(project: &Backend, path: &Path, folder: &Path) -> Result<()> {
     let shown = path.display();
     let (message, help) = if path == Path::new("-") {
         ("a bundle cannot go to standard output".into(), "Name a file, such as bundle.zip.")
@@ -61,13 +62,13 @@ fn check_destination(project: &Project, path: &Path, folder: &Path) -> Result<()
 }
 
 pub fn key(context: &mut Context) -> Result<()> {
-    let key = context.project()?.key()?.to_string();
+    let key = context.backend()?.key()?.to_string();
     context.out.reply(&json!({"key": key}), |out, _| out.line(&key));
     Ok(())
 }
 
 pub fn rebuild(context: &mut Context) -> Result<()> {
-    let entries = context.project()?.rebuild()?;
+    let entries = context.backend()?.rebuild()?;
     context.out.reply(&json!({"entries": entries}), |out, _| {
         say!(out, "Made every view again from {}.", counted(entries, "entry", "entries"));
     });

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::output::{Output, excerpt, say};
 
 pub fn locate(context: &mut Context, table: &Path, sources: PathBuf) -> Result<()> {
+    context.refuse_server("match")?;
     let (rows, found) = (read_quotes(table)?, read_documents(std::slice::from_ref(&sources))?);
     found.warnings.iter().for_each(|warning| context.out.warn(warning));
     let passages =

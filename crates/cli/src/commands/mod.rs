@@ -13,6 +13,7 @@ mod show;
 mod source;
 mod status;
 mod tokens;
+mod webhooks;
 mod workflows;
 
 use std::process::ExitCode;
@@ -35,7 +36,7 @@ pub fn dispatch(context: &mut Context, command: Command) -> Result<ExitCode> {
         Command::Check { file } => workflows::check(context, &file),
         Command::Register { file } => workflows::register(context, &file),
         Command::Show { what } => show::show(context, &what),
-        Command::Accept { result } => answers::accept(context, &result),
+        Command::Accept { result, replaces } => answers::accept(context, &result, replaces),
         Command::Withdraw { result, reason } => answers::withdraw(context, &result, &reason),
         Command::Status => status::status(context),
         Command::Events { after, types, limit, follow } => {
@@ -45,6 +46,7 @@ pub fn dispatch(context: &mut Context, command: Command) -> Result<ExitCode> {
         Command::Export { output } => keeping::export(context, &output),
         Command::Serve(arguments) => serve::serve(context, arguments),
         Command::Token(command) => tokens::token(context, command),
+        Command::Webhook(command) => webhooks::webhook(context, command),
         Command::Share { audience, words } => tokens::share(context, audience, words),
         Command::Key => keeping::key(context),
         Command::Match { table, sources } => matching::locate(context, &table, sources),

@@ -9,7 +9,8 @@ use crate::context::Context;
 use crate::output::say;
 
 pub fn serve(context: &mut Context, arguments: ServeArguments) -> Result<()> {
-    let ServeArguments { listen, max_requests, max_runs, allow_new_projects } = arguments;
+    context.refuse_server("serve")?;
+    let ServeArguments { listen, max_requests, max_runs, allow_new_projects, reach } = arguments;
     let ledger =
         context.ledger()?.filter(|ledger| ledger.projects().is_ok_and(|names| !names.is_empty()));
     let ledger = ledger.ok_or_else(|| {
@@ -29,6 +30,7 @@ pub fn serve(context: &mut Context, arguments: ServeArguments) -> Result<()> {
         max_requests: max_requests as usize,
         max_runs: max_runs as usize,
         allow_new_projects,
+        webhook_guard: reach.guard(),
     };
     let runtime = tokio::runtime::Runtime::new().map_err(failed)?;
     let stop = runtime.block_on(async { asked_to_stop() }).map_err(failed)?;

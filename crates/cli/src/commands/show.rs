@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::output::{Output, say, some_of, when};
 
 pub fn show(context: &mut Context, what: &Reference) -> Result<()> {
-    let project = context.project()?;
+    let project = context.backend()?;
     let view = project.show(what)?;
     let out = &mut context.out;
     out.reply(&view, tell_run);

@@ -5,17 +5,18 @@ use std::io::IsTerminal;
 
 use serde_json::json;
 use warrant_formats::{read_attributes, read_documents};
-use warrant_ledger::{Actor, AttributeReader, Files, Project, Result, SourcesChanged};
+use warrant_ledger::{AttributeReader, Files, Result, SourcesChanged};
 use warrant_method::account::counted;
 
 use super::status::tell_stale;
 use crate::arguments::AddArguments;
+use crate::backend::Backend;
 use crate::context::Context;
 use crate::output::{Output, inert, say, some_of};
 
 pub fn add(context: &mut Context, arguments: AddArguments) -> Result<()> {
-    let (project, actor) = (context.project()?, context.actor()?);
-    let (changed, notes) = add_files(&project, &actor, &arguments)?;
+    let project = context.backend()?;
+    let (changed, notes) = add_files(&project, &arguments)?;
     notes.iter().for_each(|note| context.out.warn(note));
     let mut reply = json!(changed);
     reply["notes"] = json!(notes);
@@ -25,8 +26,7 @@ pub fn add(context: &mut Context, arguments: AddArguments) -> Result<()> {
 
 /// Gives what changed, and what the person should know about their files.
 pub fn add_files(
-    project: &Project,
-    actor: &Actor,
+    project: &Backend,
     arguments: &AddArguments,
 ) -> Result<(SourcesChanged, Vec<String>)> {
     let attributes = arguments.attributes.as_ref().map(|path| {
@@ -36,7 +36,7 @@ pub fn add_files(
     let background = (arguments.background || arguments.evidence).then_some(arguments.background);
     let files = Files { found: read_documents(&arguments.paths)?, attributes, background };
     let (command, notes) = files.into_command(|| project.sources())?;
-    Ok((project.add_sources(actor, command)?, notes))
+    Ok((project.add_sources(command)?, notes))
 }
 
 pub fn tell_changes(out: &mut Output, changed: &SourcesChanged) {
@@ -60,7 +60,7 @@ pub fn list(context: &mut Context) -> Result<()> {
     struct Listing {
         sources: Vec<warrant_ledger::SourceView>,
     }
-    let listing = Listing { sources: context.project()?.sources()? };
+    let listing = Listing { sources: context.backend()?.sources()? };
     context.out.reply(&listing, |out, Listing { sources }| {
         if sources.is_empty() {
             return say!(out, "No sources yet. Add some with `warrant source add FOLDER`.");
@@ -83,7 +83,7 @@ pub fn list(context: &mut Context) -> Result<()> {
 }
 
 pub fn text(context: &mut Context, name: &str) -> Result<()> {
-    let (source, text) = context.project()?.source_text(name)?;
+    let (source, text) = context.backend()?.source_text(name)?;
     let mut reply = json!(source);
     reply["text"] = text.as_str().into();
     context.out.reply(&reply, |out, _| match std::io::stdout().is_terminal() {
@@ -95,8 +95,8 @@ pub fn text(context: &mut Context, name: &str) -> Result<()> {
 }
 
 pub fn remove(context: &mut Context, names: &[String]) -> Result<()> {
-    let project = context.project()?;
-    let removed = project.remove_sources(&context.actor()?, names)?;
+    let project = context.backend()?;
+    let removed = project.remove_sources(names)?;
     context.out.reply(&json!({"removed": removed}), |out, _| {
         say!(out, "Removed {}: {}.", counted(removed.len(), "source", "sources"), some_of(&removed));
         say!(out, "Later runs will not read what was removed. Its text stays on the log, for the runs that did.");

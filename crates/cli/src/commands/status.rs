@@ -1,15 +1,16 @@
 //! `warrant status`.
 
-use warrant_ledger::{AnswerView, Project, QuestionView, Result, StatusView};
+use warrant_ledger::{AnswerView, QuestionView, Result, StatusView};
 use warrant_method::account::counted;
 use warrant_method::language::OutputKind;
 
 use super::show::calls_in_words;
+use crate::backend::Backend;
 use crate::context::Context;
 use crate::output::{Output, say, some_of, when};
 
 pub fn status(context: &mut Context) -> Result<()> {
-    let status = context.project()?.status()?;
+    let status = context.backend()?.status()?;
     context.out.reply(&status, tell_status);
     Ok(())
 }
@@ -81,7 +82,7 @@ pub fn answer_in_words(answer: &AnswerView) -> String {
 }
 
 /// After a change to the sources, names each standing answer that no longer follows from them.
-pub fn tell_stale(out: &mut Output, project: &Project) -> Result<()> {
+pub fn tell_stale(out: &mut Output, project: &Backend) -> Result<()> {
     if !out.json {
         let answers =
             project.status()?.questions.into_iter().filter_map(|question| question.answer);

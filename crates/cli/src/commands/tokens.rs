@@ -8,11 +8,11 @@ use crate::context::Context;
 use crate::output::{say, when};
 
 pub fn token(context: &mut Context, command: TokenCommand) -> Result<()> {
-    let project = context.project()?;
+    let project = context.backend()?;
     match command {
         TokenCommand::Create { role, person, expires, words } => {
             let new = NewToken { role, person, expires_in: expires, words };
-            let issued = project.create_token(&context.actor()?, &new)?;
+            let issued = project.create_token(&new)?;
             // The token stands alone, so that a script can capture it.
             context.out.reply(&issued, |out, issued| out.line(&issued.token));
         }
@@ -46,7 +46,7 @@ fn row(token: &TokenView) -> Vec<String> {
 }
 
 pub fn share(context: &mut Context, audience: Option<Audience>, words: bool) -> Result<()> {
-    let project = context.project()?;
+    let project = context.backend()?;
     let sharing = match audience {
         Some(audience) => {
             project.share(Sharing { public: matches!(audience, Audience::Public), words })

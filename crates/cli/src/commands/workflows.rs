@@ -43,10 +43,14 @@ fn shown(problem: &Problem, file: &Path, text: &str) -> String {
 }
 
 pub fn check(context: &mut Context, file: &Path) -> Result<()> {
-    let project = match context.ledger()? {
-        Some(ledger) if !ledger.projects()?.is_empty() => Some(context.project()?),
-        _ => None,
-    };
+    let has_project = context.is_remote()
+        || !context
+            .ledger()?
+            .map(|ledger| ledger.projects())
+            .transpose()?
+            .unwrap_or_default()
+            .is_empty();
+    let project = has_project.then(|| context.backend()).transpose()?;
     let checked = with_workflow(&mut context.out, file, |text| match project {
         Some(project) => project.check(text),
         None => check_alone(text),
@@ -102,8 +106,8 @@ fn work(step: &StepEstimate) -> String {
 }
 
 pub fn register(context: &mut Context, file: &Path) -> Result<()> {
-    let (project, actor) = (context.project()?, context.actor()?);
-    let registered = with_workflow(&mut context.out, file, |text| project.register(&actor, text))?;
+    let project = context.backend()?;
+    let registered = with_workflow(&mut context.out, file, |text| project.register(text))?;
     context.out.reply(&registered, tell_registered);
     Ok(())
 }
