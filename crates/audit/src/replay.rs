@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use futures::executor::block_on;
+use rayon::prelude::*;
 use warrant_events::{SourceAdded, read_body};
 use warrant_log::Id;
 use warrant_method::account::account;
@@ -103,6 +104,9 @@ pub(crate) fn replay(
     Ok(stories)
 }
 
+/// Fewer lines than this are parsed sooner than threads are woken.
+const WORTH_SHARING: usize = 256;
+
 struct Replay<'a> {
     evidence: &'a Evidence<'a>,
     trail: &'a Trail,
@@ -111,24 +115,35 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     /// Passes each entry at `place` to `take`, with its body.
-    fn read<T>(
+    fn read<T: Send>(
         &self,
         place: &Place,
-        take: impl Fn(Line, &str) -> Result<T, warrant_events::Malformed>,
+        take: impl Fn(Line, &str) -> Result<T, warrant_events::Malformed> + Sync,
     ) -> Result<Vec<T>, Halt> {
         let stop = |fault| {
             self.broken.replace(Some(fault));
             Halt::Stopped
         };
-        let lines = self.evidence.spool.get(place).map_err(stop)?;
-        let taken = lines.split_terminator('\n').map(|line| {
-            let line = Line::read(line).map_err(stop)?;
+        let text = self.evidence.spool.get(place).map_err(stop)?;
+        let lines: Vec<_> = text.split_terminator('\n').collect();
+        let parse = |line: &&str| {
+            let line = Line::read(line)?;
             let position = line.position;
-            let body = line.body.ok_or(Halt::Withheld(position))?;
-            take(line, body)
-                .map_err(|error| Halt::Mismatch { position, problem: error.to_string() })
-        });
-        taken.collect()
+            let mismatch = |error: warrant_events::Malformed| Halt::Mismatch {
+                position,
+                problem: error.to_string(),
+            };
+            Ok(line
+                .body
+                .ok_or(Halt::Withheld(position))
+                .and_then(|body| take(line, body).map_err(mismatch)))
+        };
+        // The interpreter has one thread, so the others take what work they can.
+        let taken: Vec<_> = match lines.len() < WORTH_SHARING {
+            true => lines.iter().map(parse).collect(),
+            false => lines.par_iter().map(parse).collect(),
+        };
+        taken.into_iter().map(|taken| taken.map_err(stop)?).collect()
     }
 
     fn records_at(&self, place: &Place) -> Result<impl Iterator<Item = Recorded>, Halt> {

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
 use warrant_method::asking::{Ending, Reply, Request, Usage};
+use warrant_net::retry_after;
 
 use crate::chat::{self, Outcome, Trouble};
 use crate::patience::Patience;
 use crate::settings::{NotConfigured, Settings, TIMEOUT_VARIABLE, URL_VARIABLE};
-use crate::waiting::retry_after;
 
 pub const MAX_REPLY_BYTES: usize = 8_000_000;
 

@@ -104,8 +104,16 @@ impl Passage {
             return offset;
         }
         let base = if offset < STRIDE { 0 } else { self.index()[offset / STRIDE] as usize };
-        let within = self.text[base..].char_indices().nth(offset % STRIDE);
-        within.map_or(self.text.len(), |(at, _)| base + at)
+        self.skip(base, offset % STRIDE)
+    }
+
+    /// The byte that lies this many code points after `from`. `Chars::nth` counts many at a time.
+    fn skip(&self, from: usize, code_points: usize) -> usize {
+        let mut rest = self.text[from..].chars();
+        if code_points > 0 {
+            rest.nth(code_points - 1);
+        }
+        self.text.len() - rest.as_str().len()
     }
 
     pub(crate) fn offset_at(&self, byte: usize) -> u32 {
@@ -127,7 +135,8 @@ impl Passage {
 
     fn index(&self) -> &[u32] {
         self.index.get_or_init(|| {
-            self.text.char_indices().step_by(STRIDE).map(|(at, _)| at as u32).collect()
+            let next = |&at: &usize| Some(self.skip(at, STRIDE)).filter(|&at| at < self.text.len());
+            std::iter::successors(Some(0), next).map(|at| at as u32).collect()
         })
     }
 }
