@@ -27,7 +27,8 @@ macro_rules! conformance_suite {
             stored_hashes_make_proofs,
             of_racing_appends_exactly_one_wins,
             writers_that_take_the_lock_never_conflict,
-            the_lock_excludes_writers_but_not_readers
+            the_lock_excludes_writers_but_not_readers,
+            a_record_changes_only_from_the_version_that_was_read
         );
     };
     ($new_log:expr; $($case:ident),*) => {$(
@@ -186,4 +187,25 @@ pub fn the_lock_excludes_writers_but_not_readers(open: Open) {
     drop(turn);
     drop(block_on(second.lock()).unwrap());
     drop(block_on(first.lock()).unwrap());
+}
+
+pub fn a_record_changes_only_from_the_version_that_was_read(open: Open) {
+    let (store, other) = (open(), open());
+    let swap = |key, expected, value: Option<&str>| {
+        block_on(store.swap(key, expected, value.map(String::from))).unwrap()
+    };
+    let read = |prefix| block_on(other.records(prefix)).unwrap();
+    assert!(
+        swap("a/2", None, Some("two"))
+            && swap("a/1", None, Some("one"))
+            && swap("b", None, Some(""))
+    );
+    assert_eq!(Vec::from_iter(read("a/").into_iter().map(|record| record.value)), ["one", "two"]);
+
+    let first = Some(read("b")[0].version);
+    assert!(!swap("b", None, Some("lost")) && !swap("c", first, Some("lost")));
+    assert!(swap("b", first, None) && read("b").is_empty());
+    assert!(swap("b", None, Some("again")));
+    assert!(!swap("b", first, None));
+    assert_eq!(read("b")[0].value, "again");
 }
