@@ -4,11 +4,13 @@ use rusqlite::{Connection, Params, params};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use warrant_events::{
-    AnswerWithdrawn, Claim, Facts, LedgerCreated, PersonEnrolled, SourceAdded, SourceDescribed,
-    SourceRevised, State, StopCause, WorkflowRegistered, evolve, read_body,
+    AnswerWithdrawn, Claim, Facts, LedgerCreated, PersonEnrolled, RunResumed, RunStarted,
+    SourceAdded, SourceDescribed, SourceRevised, State, StopCause, WorkflowRegistered, evolve,
+    read_body,
 };
 use warrant_log::{Entry, Hash, Id, leaf_hash};
-use warrant_method::record::ModelCalled;
+use warrant_method::asking::Ending;
+use warrant_method::record::{Caller, ModelCalled};
 use warrant_store::Stored;
 
 use crate::stale::Watch;
@@ -217,9 +219,15 @@ impl Event<'_> {
 
     fn enter(&self, status: Status, step: Option<u16>) -> Result<()> {
         let of_run = self.claim.subjects.run.map(|id| id.0);
+        let ceiling = match &self.claim.facts {
+            Facts::RunStarted(RunStarted { ceiling })
+            | Facts::RunResumed(RunResumed { ceiling }) => Some(ceiling),
+            _ => None,
+        };
         let shutdown = matches!(&self.claim.facts, Facts::RunStopped(stopped) if stopped.cause == StopCause::Shutdown);
-        let row = (of_run, self.claim.position, to_json(&status), step, self.json()?, shutdown);
-        run(self.db, "INSERT INTO run_states VALUES (?, ?, ?, ?, ?, ?)", row)
+        let row =
+            (of_run, self.claim.position, to_json(&status), step, self.json()?, shutdown, ceiling);
+        run(self.db, "INSERT INTO run_states VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     }
 
     fn count_call(&self, call: &ModelCalled) -> Result<()> {
@@ -236,6 +244,9 @@ impl Event<'_> {
             asked.and_then(|asked| asked.request).map(|json| Hash::of(json.get().as_bytes()).0);
 
         let of_run = self.claim.subjects.run.map(|id| id.0);
+        let sent = call.coder == Caller::Model
+            && call.reused.is_none()
+            && call.ending != Ending::Throttled;
         let (input, output) = (call.usage.input_tokens, call.usage.output_tokens);
         let row = (
             self.claim.position,
@@ -246,8 +257,9 @@ impl Event<'_> {
             output,
             call.cost,
             request,
+            sent,
         );
-        run(self.db, "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+        run(self.db, "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
         let sql = "UPDATE runs SET made = made + 1 - ?2, reused = reused + ?2, failed = failed + ?3, \
                    input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5, \
                    cost = cost + ?6 WHERE id = ?1";

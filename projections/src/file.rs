@@ -15,7 +15,7 @@ use warrant_store::{Store, Stored};
 use crate::{Error, Result, apply};
 
 /// Raise this when the tables or their meaning change. Views of another layout are made again.
-const LAYOUT: i32 = 4;
+const LAYOUT: i32 = 5;
 /// Another process may be rebuilding a long log.
 const PATIENCE: Duration = Duration::from_secs(600);
 

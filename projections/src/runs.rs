@@ -193,6 +193,14 @@ impl Views {
         self.all(sql, [run.0], |row| json(row, 0))
     }
 
+    /// How many more calls the ceiling of the run's last sitting allows.
+    pub fn calls_left(&self, run: Id) -> Result<u64> {
+        let sql = "SELECT max(0, ceiling - (SELECT count(*) FROM calls c \
+                   WHERE c.position > s.position AND c.run = s.run AND sent)) \
+                   FROM run_states s WHERE run = ? AND ceiling IS NOT NULL ORDER BY position DESC LIMIT 1";
+        Ok(self.one(sql, [run.0], |row| row.get(0))?.unwrap_or(0))
+    }
+
     /// How many runs a question has had, and what they all cost.
     pub fn spending(&self, question: Id) -> Result<(u64, Calls)> {
         let sql = "SELECT count(*), sum(made), sum(reused), sum(failed), sum(input_tokens), \

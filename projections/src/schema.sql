@@ -48,14 +48,14 @@ CREATE INDEX runs_by_version ON runs (version);
 -- A row each time that a run starts, stops, resumes or ends. `detail` is that event's body.
 CREATE TABLE run_states (
     run BLOB NOT NULL, position INTEGER NOT NULL, status TEXT NOT NULL, step INTEGER,
-    detail TEXT NOT NULL, shutdown INTEGER NOT NULL, PRIMARY KEY (run, position)
+    detail TEXT NOT NULL, shutdown INTEGER NOT NULL, ceiling INTEGER, PRIMARY KEY (run, position)
 ) WITHOUT ROWID;
 
--- `request` is the hash of a request whose reply may be reused.
+-- `request` is the hash of a request whose reply may be reused. `sent` counts toward a ceiling.
 CREATE TABLE calls (
     position INTEGER PRIMARY KEY, run BLOB NOT NULL, reused INTEGER, failed INTEGER NOT NULL,
     input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cost INTEGER NOT NULL,
-    request BLOB
+    request BLOB, sent INTEGER NOT NULL
 );
 CREATE INDEX calls_by_request ON calls (request) WHERE request IS NOT NULL;
 

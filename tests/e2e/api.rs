@@ -60,6 +60,7 @@ fn posted_rows_each_get_an_outcome_and_the_audit_replays_them() {
         {"source": "v0", "quote": TROUBLE, "fields": {"state": "odd"}},
         row("nowhere", TROUBLE),
         {"source": "v0", "quote": TROUBLE, "fields": {"state": "broken", "dayz": 3}},
+        {"source": "v1", "quote": "", "fields": {"sate": "broken"}},
         row("v0", "THE PUMP BROKE"),
     ]);
     let call =
@@ -74,6 +75,7 @@ fn posted_rows_each_get_an_outcome_and_the_audit_replays_them() {
         "read true",
         "dropped true",
         "refused true",
+        "refused false",
         "refused false",
         "refused false",
         "kept true",
@@ -236,6 +238,8 @@ fn lists_come_in_pages_that_join_up() {
     api.once(&api.start(&workflow.replace("pumps work", "wells work")), "waiting");
 
     let rows = format!("{run}/results/quotes/rows");
+    api.get(&format!("{rows}?after=1")).refused(404);
+    api.get("/events?typ=run.started").refused(400);
     let lists = [
         ("/sources", "sources", 2),
         ("/runs", "runs", 2),

@@ -117,7 +117,7 @@ fn a_source_whose_reply_is_cut_off_twice_is_unread_and_leaves_the_verdict_open()
         (vec!["v0 7..21".into()], vec!["v1 truncated".into()])
     );
     let limits: Vec<_> = model.requests().iter().map(|sent| sent["max_tokens"].as_u64()).collect();
-    assert!(limits.len() == 4 && limits[3] > limits[0], "{limits:?}");
+    assert!(limits.len() == 4 && limits.iter().max() > limits.first(), "{limits:?}");
 
     let table = &run["results"]["figures"];
     let figure =

@@ -10,7 +10,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::api::{row, served};
-use crate::scripted::{CALLS_IN_FLIGHT, Model, TROUBLE, villages, wait_until};
+use crate::sandbox::Sandbox;
+use crate::scripted::{CALLS_IN_FLIGHT, Model, TROUBLE, villages, wait_until, write_workflow};
 use crate::served::Api;
 
 #[test]
@@ -179,4 +180,100 @@ fn through_repeated_kills_each_write_lands_once_and_each_subscriber_sees_it_once
     assert_eq!(BTreeMap::from_iter(logged), once_each.collect());
     assert!(seen.iter().all(|seen| seen.iter().copied().eq(0..size.load(SeqCst))));
     sandbox.audit();
+}
+
+/// Adds a supplied step, `people`, to the model's workflow, before or after the model's step.
+fn with_supplied_step(sandbox: &Sandbox, before: &str) -> String {
+    let step = "  - {id: people, type: code, inputs: [villages], outputs: [{name: marked, type: quotes}], \
+                spec: {model: supplied, instruction: Mark it., columns: [{name: state, type: text, means: how}]}}\n";
+    let workflow = std::fs::read_to_string(sandbox.path("coding.yaml")).unwrap();
+    workflow.replace(&format!("  - id: {before}\n"), &format!("{step}  - id: {before}\n"))
+}
+
+#[test]
+fn a_ceiling_holds_when_the_server_goes_on_by_itself() {
+    let mut sandbox = villages(20);
+    let model = Model::faultless(&mut sandbox, &[]);
+    let (token, mut server) = (sandbox.token(&["writer"]), sandbox.serve());
+    let api = server.api(Some(&token));
+    let version = &api.post("/workflows", with_supplied_step(&sandbox, "read")).ok()["version"];
+    api.post("/runs", json!({"version": version, "max_calls": 10})).ok();
+    model.answer_only(Some(2));
+    api.post("/runs/last/steps/people/close", "").ok();
+    model.wait_for(2 + CALLS_IN_FLIGHT);
+    server.kill();
+    model.answer_only(None);
+
+    let server = sandbox.serve();
+    let api = server.api(Some(&token));
+    wait_until("the run stops", || {
+        !sandbox
+            .events("run.stopped")
+            .iter()
+            .all(|stop| stop["statement"]["facts"]["cause"] == "waiting")
+    });
+    assert_eq!(api.once("/runs/last", "stopped")["calls"]["made"], 10);
+    let unasked: Vec<_> = sandbox
+        .events("run.resumed")
+        .iter()
+        .map(|event| event["body"]["unasked"] == true)
+        .collect();
+    assert_eq!(unasked, [false, true]);
+    api.post("/runs/last/resume", "").ok();
+    assert_eq!(api.once("/runs/last", "finished")["calls"]["made"], 20);
+    sandbox.audit();
+}
+
+#[test]
+fn a_table_sent_with_a_run_outlasts_a_crash() {
+    let mut sandbox = villages(2);
+    let model = Model::faultless(&mut sandbox, &[]);
+    let (token, mut server) = (sandbox.token(&["writer"]), sandbox.serve());
+    let api = server.api(Some(&token));
+    let version = &api.post("/workflows", with_supplied_step(&sandbox, "count")).ok()["version"];
+    model.answer_only(Some(0));
+    let supplied = json!([{"step": "people", "rows": [row("v1", TROUBLE)], "all_read": true}]);
+    api.post("/runs", json!({"version": version, "supplied": supplied})).ok();
+    model.wait_for(2);
+    server.kill();
+    model.answer_only(None);
+
+    let server = sandbox.serve();
+    let run = server.api(Some(&token)).once("/runs/last", "finished");
+    assert_eq!(run["results"]["marked"]["rows"][0]["source"], "v1");
+    sandbox.audit();
+}
+
+#[test]
+fn readers_that_stall_and_bodies_that_never_come_hold_up_nobody() {
+    let text = "a few more words ".repeat(550);
+    let sandbox = Sandbox::with_sources(&[("v0", &text)]);
+    write_workflow(&sandbox, "supplied", &[]);
+    let (server, token) = (sandbox.serve(), sandbox.token(&["writer"]));
+    let api = server.api(Some(&token));
+    let run = api.start(&std::fs::read_to_string(sandbox.path("coding.yaml")).unwrap());
+    let long = |days| json!({"source": "v0", "quote": text.trim(), "start": 0, "fields": {"state": "broken", "days": days}});
+    api.post(
+        &format!("{run}/steps/read/rows"),
+        json!({"rows": Value::from_iter((0..1400).map(long))}),
+    )
+    .ok();
+    api.post(&format!("{run}/steps/read/close"), "").ok();
+    api.once(&run, "finished");
+
+    let send = |request: String| {
+        let mut stream = TcpStream::connect(server.address()).unwrap();
+        write!(stream, "{request}\r\nHost: here\r\nAuthorization: Bearer {token}\r\n\r\n").unwrap();
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).unwrap();
+        (String::from_utf8_lossy(&status[9..]).into_owned(), stream)
+    };
+    let announce = "POST /v1/projects/trial/sources HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 200000000";
+    let uploads: Vec<_> = (0..4).map(|_| send(announce.into())).collect();
+    assert!(uploads.iter().all(|(status, _)| status == "100"));
+    let readers: Vec<_> =
+        (0..18).map(|_| send(format!("GET /v1/projects/trial{run} HTTP/1.1"))).collect();
+    assert_eq!([&readers[0].0, &readers[17].0], ["200", "503"]);
+    api.get(&format!("{run}?rows=0")).ok();
+    api.post("/sources", json!({"name": "v1", "text": "Text. ".repeat(1000)})).ok();
 }

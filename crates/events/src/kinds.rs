@@ -157,6 +157,9 @@ pub struct Sitting {
     /// A service is doing the work, and takes it up again after a restart.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
+    /// The service took the run up by itself. The actor is only whoever had started it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unasked: bool,
 }
 
 /// A supplier says that it made this model call to get its rows. The ledger saw none of it.

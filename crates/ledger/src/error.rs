@@ -106,6 +106,12 @@ impl From<warrant_formats::Error> for Error {
 
 impl From<warrant_events::Refusal> for Error {
     fn from(refusal: warrant_events::Refusal) -> Self {
+        use warrant_events::Refusal::{RunEnded, StepEnded};
+        if matches!(refusal, StepEnded(_) | RunEnded) {
+            let message = "the step is closed, or its run has ended, so it takes nothing more";
+            return ErrorKind::Conflict
+                .with(message, "Nothing was written. Other rows need a new run.");
+        }
         ErrorKind::Conflict.with(
             format!("the ledger refuses this event: {refusal}"),
             "Nothing was written. See `warrant status` for how things now stand.",

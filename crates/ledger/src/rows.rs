@@ -13,7 +13,7 @@ use warrant_method::product::Coded;
 use warrant_method::record::{FieldSet, Outcome, Record, Recorded, StepIndex};
 use warrant_text::{Match, Passage, Span, Tier, marked};
 
-use crate::{Project, Result};
+use crate::{ErrorKind, Project, Result};
 
 pub struct Rows<'a> {
     held: Held<'a>,
@@ -129,7 +129,13 @@ impl<'a> Rows<'a> {
             Held::InLog(log) => log.each(after, self.words, take)?,
             Held::Listed(rows) => drop(rows.iter().cloned().all(take)),
         }
-        Ok(())
+        match passing.filter(|_| self.most > 0) {
+            Some(position) => Err(ErrorKind::NotFound.with(
+                format!("the coding has no row at position {position}"),
+                "Give the `next` of the page before as `after`.",
+            )),
+            None => Ok(()),
+        }
     }
 }
 

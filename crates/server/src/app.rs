@@ -18,6 +18,9 @@ const BODY_KILOBYTES: usize = 600_000;
 /// Exports, audits and rebuilds each take every core.
 const LONG_JOBS: usize = 2;
 
+/// A reply too large to hold keeps a thread for as long as its reader takes.
+const LARGE_REPLIES: usize = 16;
+
 pub(crate) struct App {
     pub ledger: Ledger,
     pub settings: Settings,
@@ -27,6 +30,7 @@ pub(crate) struct App {
     pub throttle: Throttle,
     pub requests: Semaphore,
     pub body_kilobytes: Semaphore,
+    pub large_replies: Arc<Semaphore>,
     pub long_jobs: Arc<Semaphore>,
     /// Becomes true at shutdown.
     pub stopping: watch::Sender<bool>,
@@ -50,6 +54,7 @@ impl App {
             throttle: Throttle::default(),
             requests: Semaphore::new(settings.max_requests),
             body_kilobytes: Semaphore::new(BODY_KILOBYTES),
+            large_replies: Arc::new(Semaphore::new(LARGE_REPLIES)),
             long_jobs: Arc::new(Semaphore::new(LONG_JOBS)),
             stopping: watch::Sender::new(false),
             projects: RwLock::default(),

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -12,17 +13,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError, mpsc, oneshot};
 
 use warrant_log::canonical;
 
+use crate::app::App;
 use crate::problem::{Problem, Result};
 
 pub(crate) const JSON: &str = "application/json";
 
 /// Reading more than this would hold up the other connections of its thread.
 const READ_IN_PLACE: usize = 256 << 10;
-const CHUNK_BYTES: usize = 64 << 10;
+/// A reply up to this size is sent whole.
+const CHUNK_BYTES: usize = 512 << 10;
 /// A client that reads nothing for this long is dropped.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -43,6 +46,9 @@ pub(crate) trait Output {
 }
 
 impl Input for () {
+    /// A body is not read at all.
+    const MAX_BYTES: usize = 0;
+
     async fn read(_: &HeaderMap, _: Bytes) -> Result<Self> {
         Ok(())
     }
@@ -126,18 +132,27 @@ impl<T: JsonSchema> Output for Written<T> {
 /// Sends what `write` writes, as it writes it, in bounded memory. If it fails before its first
 /// chunk, that is the reply. If it fails later, the body is cut off, which a client can tell.
 pub(crate) async fn streamed(
+    app: &App,
     write: impl FnOnce(&mut dyn Write) -> Result<()> + Send + 'static,
 ) -> Result<Body> {
-    let ((chunks, mut received), (ended, mut outcome)) = (mpsc::channel(4), oneshot::channel());
-    let pipe = Pipe { chunks, runtime: Handle::current() };
+    let ((chunks, mut received), (ended, mut outcome)) = (mpsc::channel(1), oneshot::channel());
+    let pipe =
+        Pipe { chunks, runtime: Handle::current(), places: app.large_replies.clone(), place: None };
     tokio::task::spawn_blocking(move || {
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, pipe);
-        let written = write(&mut out).and_then(|()| out.flush().map_err(|_| Problem::internal()));
-        let _ = ended.send(written);
-        drop(out.into_parts());
+        let written = write(&mut out);
+        let (mut pipe, rest) = out.into_parts();
+        let rest = rest.unwrap_or_default();
+        let _ = ended.send(match &pipe.place {
+            None => written.map(|()| rest),
+            Some(Err(_)) => Err(Problem::busy("large replies")),
+            Some(Ok(_)) => written.and_then(|()| {
+                pipe.write_all(&rest).map(|()| Vec::new()).map_err(|_| Problem::internal())
+            }),
+        });
     });
     let Some(first) = received.recv().await else {
-        return outcome.await.unwrap_or_else(|_| Err(Problem::internal())).map(|()| Body::empty());
+        return outcome.await.unwrap_or_else(|_| Err(Problem::internal())).map(Body::from);
     };
     let (mut first, mut is_over) = (Some(first), false);
     Ok(Body::from_stream(futures::stream::poll_fn(move |context| {
@@ -147,7 +162,7 @@ pub(crate) async fn streamed(
         };
         let failed = next.is_none()
             && !std::mem::replace(&mut is_over, true)
-            && !matches!(outcome.try_recv(), Ok(Ok(())));
+            && !matches!(outcome.try_recv(), Ok(Ok(_)));
         std::task::Poll::Ready(next.map(Ok).or(failed.then(|| Err(io::Error::other("cut off")))))
     })))
 }
@@ -155,10 +170,16 @@ pub(crate) async fn streamed(
 struct Pipe {
     chunks: mpsc::Sender<Bytes>,
     runtime: Handle,
+    places: Arc<Semaphore>,
+    /// Asked for at the first chunk.
+    place: Option<std::result::Result<OwnedSemaphorePermit, TryAcquireError>>,
 }
 
 impl Write for Pipe {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.place.get_or_insert_with(|| self.places.clone().try_acquire_owned()).is_err() {
+            return Err(io::ErrorKind::ResourceBusy.into());
+        }
         let sent = self
             .runtime
             .block_on(self.chunks.send_timeout(Bytes::copy_from_slice(bytes), PATIENCE));

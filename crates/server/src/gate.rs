@@ -9,8 +9,9 @@ use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use tokio::time::timeout;
+use http_body_util::BodyExt;
+use tokio::sync::SemaphorePermit;
+use tokio::time::{timeout, timeout_at};
 use warrant_ledger::{Grant, Role};
 
 use crate::app::{App, Hosted};
@@ -18,7 +19,7 @@ use crate::journal::RequestLine;
 use crate::problem::{Problem, Result};
 use crate::route::{Admitted, Need, Route, Visit};
 
-/// A body has this long, plus a second for each `SLOWEST_BYTES_A_SECOND` that it declares.
+/// A body has this long, plus a second for each `SLOWEST_BYTES_A_SECOND` that has come.
 const TIME_FOR_BODY: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_A_SECOND: usize = 100_000;
 const TIME_FOR_REPLY: Duration = Duration::from_secs(120);
@@ -90,18 +91,7 @@ async fn pass(
         authorise(grant, route.need)?;
     }
     visit.idempotency_key()?;
-    let expected = body
-        .size_hint()
-        .exact()
-        .map_or(route.max_body, |bytes| bytes.try_into().unwrap_or(usize::MAX));
-    if expected > route.max_body {
-        return Err(too_large(route));
-    }
-    let _room = app
-        .body_kilobytes
-        .try_acquire_many((expected / 1000) as u32)
-        .map_err(|_| Problem::busy("uploads"))?;
-    let bytes = read_body(route, body, expected).await?;
+    let (bytes, _room) = read_body(app, route, body).await?;
 
     let handled = (route.handle)(Admitted(visit, granted.clone()), bytes);
     if route.is_long {
@@ -171,18 +161,36 @@ fn needs_token() -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "this takes a token", help)
 }
 
-async fn read_body(route: &Route, body: Body, expected: usize) -> Result<Bytes> {
-    let allowed = TIME_FOR_BODY + Duration::from_secs((expected / SLOWEST_BYTES_A_SECOND) as u64);
-    match timeout(allowed, Limited::new(body, route.max_body).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(route)),
-        Ok(Err(_)) => Err(Problem::malformed("the body broke off")),
-        Err(_) => Err(Problem::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "the body came too slowly",
-            "Send it again.",
-        )),
+/// Room is taken as bytes arrive, so that merely announcing a body holds none.
+async fn read_body<'a>(
+    app: &'a App,
+    route: &Route,
+    mut body: Body,
+) -> Result<(Bytes, Vec<SemaphorePermit<'a>>)> {
+    let (mut parts, mut room, mut length) = (Vec::new(), Vec::new(), 0);
+    let (started, announced) = (tokio::time::Instant::now(), body.size_hint().lower());
+    while route.max_body > 0 && !body.is_end_stream() {
+        if announced.max(length as u64) > route.max_body as u64 {
+            return Err(too_large(route));
+        }
+        let allowed = TIME_FOR_BODY + Duration::from_secs((length / SLOWEST_BYTES_A_SECOND) as u64);
+        let too_slow = |_| {
+            Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly", "Send it again.")
+        };
+        let Some(frame) = timeout_at(started + allowed, body.frame()).await.map_err(too_slow)?
+        else {
+            break;
+        };
+        let part = frame
+            .map_err(|_| Problem::malformed("the body broke off"))?
+            .into_data()
+            .unwrap_or_default();
+        let taken = app.body_kilobytes.try_acquire_many(part.len().div_ceil(1000) as u32);
+        room.push(taken.map_err(|_| Problem::busy("uploads"))?);
+        length += part.len();
+        parts.push(part);
     }
+    Ok((if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() }, room))
 }
 
 fn too_large(route: &Route) -> Problem {

@@ -137,7 +137,7 @@ pub(crate) async fn carry_on(app: Arc<App>) {
                     continue;
                 }
                 let details = json!({"project": hosted.name, "run": run});
-                match start(&app, &hosted, actor, RunCommand::of(Target::Run(run))).await {
+                match start(&app, &hosted, actor, RunCommand::of(Target::LeftGoing(run))).await {
                     Ok(_) => app.journal.note("carrying on with a run", Some(details)),
                     Err(_) if told.insert(run) => {
                         app.journal.note("a run cannot go on yet", Some(details))

@@ -8,6 +8,9 @@ use crate::arguments::ServeArguments;
 use crate::context::Context;
 use crate::output::say;
 
+/// Calls on the ledger queue beyond this many, which bounds the memory that they hold.
+const LEDGER_THREADS: usize = 64;
+
 pub fn serve(context: &mut Context, arguments: ServeArguments) -> Result<()> {
     context.refuse_server("serve")?;
     let ServeArguments { listen, max_requests, max_runs, allow_new_projects, reach } = arguments;
@@ -32,7 +35,11 @@ pub fn serve(context: &mut Context, arguments: ServeArguments) -> Result<()> {
         allow_new_projects,
         webhook_guard: reach.guard(),
     };
-    let runtime = tokio::runtime::Runtime::new().map_err(failed)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .max_blocking_threads(LEDGER_THREADS)
+        .enable_all()
+        .build()
+        .map_err(failed)?;
     let stop = runtime.block_on(async { asked_to_stop() }).map_err(failed)?;
     let server = runtime.block_on(Server::bind(&listen, ledger, settings)).map_err(failed)?;
     let address = server.address().map_err(failed)?;

@@ -56,7 +56,7 @@ impl Project {
 pub(super) fn interrupted() -> Explanation {
     Explanation {
         message: "The run was interrupted.".into(),
-        help: "Run the workflow again to go on from where it stopped.".into(),
+        help: "Run the workflow again, or resume the run over the API, to go on from where it stopped.".into(),
     }
 }
 

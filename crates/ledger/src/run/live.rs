@@ -178,7 +178,7 @@ impl<'a> Live<'a> {
     fn count_call(&self) -> std::result::Result<(), Halt> {
         if self.sent.get() >= self.ceiling {
             let message = format!("The run reached its ceiling of {} calls.", self.ceiling);
-            let help = "Run the workflow again to go on from where it stopped; --max-calls sets another ceiling.";
+            let help = "Run the workflow again, or resume the run over the API, to go on from where it stopped. --max-calls, or `max_calls`, sets another ceiling.";
             self.pause(StopCause::Ceiling, Explanation { message, help: help.into() });
             return Err(Halt::Stopped);
         }
@@ -201,7 +201,7 @@ impl<'a> Live<'a> {
         if reply.ending == Ending::Unavailable || pacing.is_hopeless() {
             let message = format!("The model is unavailable. {}", reply.text);
             let help =
-                "Once that is put right, run the workflow again to go on from where it stopped.";
+                "Once that is put right, run the workflow again, or resume the run over the API.";
             self.pause(StopCause::Unavailable, Explanation { message, help: help.into() });
         }
     }

@@ -93,11 +93,16 @@ pub struct RowOutcome {
 
 /// Sources that the supplier read, whether or not they gave a row.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[serde(untagged, expecting = "`read` is \"all\" or a list of sources' names")]
 pub enum ReadSources {
-    All,
-    #[serde(untagged)]
+    All(All),
     Named(Vec<String>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum All {
+    All,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -116,6 +121,7 @@ pub struct OpenStep {
     corpus: Corpus,
     names: Names,
     sources: HashSet<Id>,
+    longest_source: u64,
     matcher: Matcher,
     passages: Mutex<(u64, HashMap<SourceIndex, Arc<Passage>>)>,
 }
@@ -208,6 +214,11 @@ impl Project {
                 spec: spec.clone(),
                 names: Names::new(corpus.iter().map(|(_, source)| &source.name)),
                 sources: sources_of_step(&method.workflow, &plan, &corpus, index),
+                longest_source: corpus
+                    .evidence()
+                    .map(|(_, source)| source.characters.into())
+                    .max()
+                    .unwrap_or(0),
                 corpus,
                 matcher: Matcher::new(&method.matching),
                 passages: Mutex::default(),
@@ -303,7 +314,7 @@ impl Project {
             named.iter().map(|name| Ok(open.corpus[open.source(name).map_err(not_of_step)?].id));
         let declared = Declared { read: ids.collect::<Result<_>>()? };
         let facts =
-            StepClosed { step: open.step, all_read: matches!(read, Some(ReadSources::All)) };
+            StepClosed { step: open.step, all_read: matches!(read, Some(ReadSources::All(_))) };
         let decided = self.decide(
             actor,
             |_, _| Ok(()),
@@ -336,6 +347,12 @@ impl Project {
 }
 
 impl OpenStep {
+    /// Whether matching these rows is sure to take no more than some milliseconds.
+    pub fn is_quick(&self, posting: &Posting) -> bool {
+        let quoted: usize = posting.rows.iter().map(|row| row.quote.len()).sum();
+        quoted <= 32_000 && posting.rows.len() as u64 * self.longest_source.max(10_000) <= 2_000_000
+    }
+
     fn source(&self, typed: &str) -> std::result::Result<SourceIndex, String> {
         let found = self.names.resolve(typed).and_then(|name| self.corpus.named(name));
         let found = found.filter(|&index| self.sources.contains(&self.corpus[index].id));
@@ -355,9 +372,8 @@ impl OpenStep {
             };
             as_cell(fields.get(name).or_else(any_case)?).filter(|cell| !cell.trim().is_empty())
         };
-        if quote.trim().is_empty()
-            && self.spec.columns.iter().all(|column| cell(&column.name).is_none())
-        {
+        let is_blank = |cell: &Value| as_cell(cell).is_none_or(|cell| cell.trim().is_empty());
+        if quote.trim().is_empty() && fields.values().all(is_blank) {
             return Ok((source, Offer::declaring_read()));
         }
         // A misspelt optional column would otherwise be lost in silence.

@@ -1,5 +1,7 @@
 //! The log's events, as a page or as a live stream.
 
+use std::collections::BTreeMap;
+
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use schemars::{JsonSchema, SchemaGenerator};
@@ -34,6 +36,10 @@ struct Wanted {
     limit: Option<u32>,
     #[serde(flatten)]
     selection: Selection,
+    /// A misspelt filter would otherwise select everything.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    unknown: BTreeMap<String, String>,
 }
 
 struct Events(Response);
@@ -52,6 +58,9 @@ impl Output for Events {
 
 async fn events(call: Call, wanted: Wanted, (): ()) -> Result<Events> {
     let (limit, is_stream) = (page_size(wanted.limit)?, wants_stream(&call.visit.headers));
+    if let Some(name) = wanted.unknown.keys().next() {
+        return Err(Problem::malformed(format!("this route has no parameter {name:?}")));
+    }
     wanted.selection.validate()?;
     let resumed = if is_stream { last_event_id(&call.visit.headers)? } else { None };
     let from = starting_position(&call, &wanted, resumed).await?;

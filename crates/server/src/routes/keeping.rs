@@ -72,7 +72,7 @@ impl Output for Zip {
 
 async fn export(call: Call, _: NoQuery, (): ()) -> Result<Zip> {
     let (place, project) = (long_job(&call)?, call.hosted.project.clone());
-    let body = streamed(move |out| {
+    let body = streamed(&call.visit.app, move |out| {
         let failed = |error: &dyn std::fmt::Display| {
             Error::io("write a bundle in", &std::env::temp_dir(), error)
         };

@@ -111,7 +111,8 @@ async fn start(call: Call, _: NoQuery, Json(new): Json<NewRun>) -> Result<Json<S
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Resumption {
-    /// The most model calls to send from now on. By default, twice the estimate plus ten.
+    /// The most model calls to send from now on. By default, what the run's ceiling has left, or
+    /// if that is nothing, twice the estimate plus ten.
     max_calls: Option<u32>,
 }
 
@@ -172,7 +173,7 @@ struct Showing {
 async fn show(call: Call, Showing { rows }: Showing, (): ()) -> Result<Written<RunView<'static>>> {
     let (project, reference, words) =
         (call.hosted.project.clone(), reference(&call), call.grant.words);
-    let body = streamed(move |out| {
+    let body = streamed(&call.visit.app, move |out| {
         let mut view = project.show(&reference)?;
         view.limit_rows(rows.map_or(u64::MAX, u64::from));
         if !words {

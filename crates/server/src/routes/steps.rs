@@ -14,8 +14,6 @@ use crate::problem::{Problem, Result};
 use crate::route::{Call, Need, NoQuery, Route};
 use crate::runner;
 
-/// Matching more rows than this would hold up the other connections of its thread.
-const MATCHED_IN_PLACE: usize = 128;
 /// A run that has only just started is given this long to reach its supplied step.
 const TIME_TO_ARRIVE: Duration = Duration::from_secs(10);
 
@@ -38,7 +36,8 @@ pub(crate) fn routes() -> Vec<Route> {
 
 async fn post(call: Call, _: NoQuery, Json(posting): Json<Posting>) -> Result<Json<Posted>> {
     let (actor, open) = (call.actor(&posting)?, open_step(&call).await?);
-    if posting.rows.len() <= MATCHED_IN_PLACE {
+    // Anything slower would hold up the other connections of this thread.
+    if open.is_quick(&posting) {
         return Ok(Json(call.hosted.project.post_rows(&actor, &open, posting).await?));
     }
     call.on_project(move |project| {
