@@ -90,6 +90,8 @@ fn through_the_service() {
     ] {
         println!("| `GET {path}` | {:.2} |", service.milliseconds_to_get(path));
     }
+    let slowest = service.slowest_command(single);
+    println!("\nAdding a source, among 64 writers flat out, took at most {slowest:.0} ms.");
 }
 
 fn on_a_ledger() {

@@ -93,6 +93,31 @@ impl Service {
         [50, 99].map(|percentile| delays[delays.len() * percentile / 100])
     }
 
+    /// The most milliseconds that it takes to add a source, tried again and again under `load`.
+    pub fn slowest_command(&self, load: Load) -> f64 {
+        let slowest = Cell::new(0.0_f64);
+        let adding = async {
+            let mut connection = self.connect().await;
+            for number in 0.. {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+                let body =
+                    json!({"name": format!("late{number}"), "text": "One more."}).to_string();
+                let request = format!(
+                    "{}Content-Length: {}\r\n\r\n{body}",
+                    self.head("POST", "sources"),
+                    body.len()
+                );
+                let started = Instant::now();
+                exchange(&mut connection, request.as_bytes()).await;
+                slowest.set(slowest.get().max(started.elapsed().as_secs_f64() * 1e3));
+            }
+        };
+        self.runtime.block_on(async {
+            select(std::pin::pin!(adding), std::pin::pin!(self.write(load))).await;
+        });
+        slowest.get()
+    }
+
     /// The median milliseconds of a read.
     pub fn milliseconds_to_get(&self, path: &str) -> f64 {
         let request = format!("{}\r\n", self.head("GET", path));

@@ -23,5 +23,5 @@ def test_the_manuals_curl_commands_give_a_bundle_that_audits(project, served):
         timeout=120,
     )
     report = project.run("audit", "bundle.zip", "--key", "ledger.key")
-    answer = report["questions"][0]["answers"][-1]
+    answer = report["questions"][-1]["answers"][-1]
     assert (answer["name"], answer["state"], answer["verified"]) == ("verdict", "standing", True)

@@ -15,7 +15,7 @@ use warrant_store::{SqliteStore, Store};
 use crate::access::Grants;
 use crate::retry::RetryId;
 use crate::run::OpenSteps;
-use crate::sequencer::{Appended, Job, Sequencer, commit_in_groups};
+use crate::sequencer::{Appended, Job, Sequencer, Shared, commit_in_groups};
 use crate::signing::{Signer, fresh_id};
 use crate::{Actor, Error, ErrorKind, Home, Result};
 
@@ -44,7 +44,7 @@ type OpenViews = fn(&Path) -> warrant_projections::Result<Views>;
 
 struct Writer {
     signer: Arc<Signer>,
-    sequencer: Arc<Mutex<Sequencer>>,
+    sequencer: Arc<Shared>,
     queue: OnceLock<mpsc::Sender<Job>>,
 }
 
@@ -189,7 +189,7 @@ impl Project {
         decide: impl FnOnce(&Views, &mut Vec<Draft>) -> Result<T>,
     ) -> Result<Decided<T>> {
         let Writer { signer, sequencer, .. } = self.writer()?;
-        let mut sequencer = lock(sequencer);
+        let mut sequencer = sequencer.take();
         let mut turn = sequencer.turn()?;
         let known = turn.views().person_named(actor.name())?;
         let person = known.map_or_else(fresh_id, Ok)?;
@@ -217,7 +217,7 @@ impl Project {
     /// The id of the person, who is enrolled now if they are new.
     pub(crate) fn enrol(&self, actor: &Actor) -> Result<Id> {
         let Writer { signer, sequencer, .. } = self.writer()?;
-        let mut sequencer = lock(sequencer);
+        let mut sequencer = sequencer.take();
         let mut turn = sequencer.turn()?;
         if let Some(known) = turn.views().person_named(actor.name())? {
             return Ok(known);
@@ -279,7 +279,7 @@ impl Project {
         let views = self.open_views(Views::open)?;
         let sequencer =
             Sequencer::new(self.store.clone(), signer.clone(), views, self.appended.clone());
-        Ok(Writer { signer, sequencer: Arc::new(Mutex::new(sequencer)), queue: OnceLock::new() })
+        Ok(Writer { signer, sequencer: Arc::new(Shared::new(sequencer)), queue: OnceLock::new() })
     }
 }
 

@@ -5,7 +5,7 @@
 //! the rules read, so those are acknowledged once durable and reach the views when the turn ends.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
@@ -44,6 +44,24 @@ pub(crate) struct Sequencer {
     /// The last checkpoint known to be good, which need not be verified again.
     checkpoint: Option<String>,
     appended: watch::Sender<Appended>,
+}
+
+/// A sequencer that threads take in turn. A mutex alone would let a busy writer take it back at once,
+/// time after time. So whoever waits for it holds the door, which its last holder must pass too.
+pub(crate) struct Shared {
+    door: Mutex<()>,
+    sequencer: Mutex<Sequencer>,
+}
+
+impl Shared {
+    pub fn new(sequencer: Sequencer) -> Self {
+        Self { door: Mutex::default(), sequencer: Mutex::new(sequencer) }
+    }
+
+    pub fn take(&self) -> MutexGuard<'_, Sequencer> {
+        let _door = lock(&self.door);
+        lock(&self.sequencer)
+    }
 }
 
 /// The turn to write, with views that hold all that the rules read.
@@ -230,9 +248,9 @@ impl Drop for Turn<'_> {
 pub(crate) type Job = (Batch, oneshot::Sender<Result<u64>>);
 
 /// Commits together whatever has arrived while the last group was being written.
-pub(crate) fn commit_in_groups(sequencer: &Mutex<Sequencer>, jobs: &mpsc::Receiver<Job>) {
+pub(crate) fn commit_in_groups(sequencer: &Shared, jobs: &mpsc::Receiver<Job>) {
     while let Ok(first) = jobs.recv() {
-        let mut sequencer = lock(sequencer);
+        let mut sequencer = sequencer.take();
         let (mut turn, began, mut next) = (sequencer.turn(), Instant::now(), Some(first));
         while let Some(first) = next.take() {
             let (batches, waiting): (Vec<_>, Vec<_>) = gather(first, jobs).into_iter().unzip();
