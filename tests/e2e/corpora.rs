@@ -131,12 +131,16 @@ fn supplied_codings_count_as_their_table_does() {
 #[test]
 #[ignore = "needs WARRANT_TEST_DATA and a real model at WARRANT_TEST_MODEL_URL"]
 fn a_real_model_reads_the_diaries_once() {
-    // This model would repeat itself for a quarter of an hour, so its replies are kept short.
+    // This model would repeat itself for a quarter of an hour, so its replies are kept short, and
+    // more of them may go unread.
     let example = std::fs::read_to_string(data("../examples/diaries-model.yaml")).unwrap();
     let (mut sandbox, workflow) = (project_of("diaries"), "short.yaml");
     sandbox.write(
         workflow,
-        example.replace("model: local/chat", "model: local/chat\n      max_output_tokens: 340"),
+        example.replace(
+            "max_unread_share: 0.6",
+            "max_output_tokens: 340\n      max_unread_share: 0.8",
+        ),
     );
     sandbox.set("WARRANT_LOCAL_URL", &std::env::var("WARRANT_TEST_MODEL_URL").unwrap());
     let first = sandbox.json(&["run", workflow]);

@@ -271,7 +271,8 @@ fn an_address_is_completed_and_known_for_loopback() {
 #[ignore = "needs llama.cpp at WARRANT_TEST_MODEL_URL, with a context of at most 32,768 tokens"]
 async fn a_real_server_follows_the_schema_and_reports_its_limits() {
     let client = Client::local(&std::env::var("WARRANT_TEST_MODEL_URL").unwrap());
-    let reply = client.ask(&request()).await.reply;
+    // The schema bounds the quote's characters, and each of them may take several tokens.
+    let reply = client.ask(&Request { max_output_tokens: 400, ..request() }).await.reply;
     assert_eq!(reply.ending, Ending::Complete, "{}", reply.text);
     assert!(serde_json::from_str::<Value>(&reply.text).unwrap()["quote"].is_string());
     assert!(reply.usage.input_tokens > 0 && reply.usage.output_tokens > 0);
