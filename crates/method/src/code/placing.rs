@@ -116,8 +116,7 @@ impl Placing<'_> {
             }
         };
         let checked = offer.checked.unwrap_or_else(|| check_fields(&[], |_| None));
-        let in_source =
-            |span: Span| Span { start: span.start + batch.offset, end: span.end + batch.offset };
+        let in_source = |span: Span| span.shifted(batch.offset);
         let kept = found.as_ref().ok().map(|(found, _)| found);
         let span = kept.map(|found| in_source(found.span));
         let facts = QuoteMatched {

@@ -87,17 +87,14 @@ pub(super) struct Chunk {
 
 impl Chunk {
     pub fn all(source: &Passage, cuts: &Cuts) -> Vec<Self> {
-        let mut segment_ends = (1..).zip(cuts.segments.iter().copied()).peekable();
-        let mut offset = 0;
-        let chunks = (0..).zip(&cuts.chunks).map(|(number, &end)| {
-            let (mut segments, mut start) = (Vec::new(), 0);
-            while let Some((segment, until)) = segment_ends.next_if(|&(_, until)| until <= end) {
-                segments.push((segment, Span { start, end: until - offset }));
-                start = until - offset;
-            }
-            let passage =
-                Passage::new(source.slice(Span { start: offset, end }).unwrap_or_default());
-            Self { number, offset: std::mem::replace(&mut offset, end), passage, segments }
+        let mut numbers = 1..;
+        let chunks = (0..).zip(cuts.chunk_spans()).map(|(number, chunk)| {
+            let within =
+                |span: Span| Span { start: span.start - chunk.start, end: span.end - chunk.start };
+            let spans = cuts.segment_spans(chunk).map(within);
+            let segments = spans.zip(&mut numbers).map(|(span, number)| (number, span)).collect();
+            let passage = Passage::new(source.slice(chunk).unwrap_or_default());
+            Self { number, offset: chunk.start, passage, segments }
         });
         chunks.collect()
     }

@@ -58,16 +58,6 @@ pub struct Match {
     pub omitted: Vec<Span>,
 }
 
-impl Match {
-    /// The same match, in a text that has `by` more code points before it.
-    pub fn shifted(mut self, by: u32) -> Match {
-        for span in std::iter::once(&mut self.span).chain(&mut self.omitted) {
-            *span = span.shifted(by);
-        }
-        self
-    }
-}
-
 /// Applies one [`MatchRule`]. Keep it for many quotes: it indexes its word lists on first use.
 #[derive(Debug)]
 pub struct Matcher {
